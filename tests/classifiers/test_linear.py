@@ -48,10 +48,10 @@ def test_logistic_matches_scikit_learn(penalty, l1_ratio, width):
 
 
 @pytest.mark.parametrize("width", [6, 90])
-def test_ridge_matches_scikit_learn_on_features_stretched_by_their_correlation_ratio(width):
+def test_ridge_matches_scikit_learn_on_features_stretched_by_their_variance_between_classes(width):
     vectors, labels = samples(60, width, gap=1.5, classes=3)
     f = f_classif(vectors, labels)[0]
-    rows = unit_length(vectors * np.sqrt(2 * f / (2 * f + 57)))
+    rows = unit_length(vectors * (2 * f / (2 * f + 57)) ** 0.75)
     expected = PlainRidge(0.5).fit(rows, np.eye(3)[labels]).predict(rows)
     # With one group a class nothing can be held out, so the scores are only centred and doubled.
     found = Ridge().scores(fit(Ridge(alpha=0.5), vectors, labels, groups=labels)[0], vectors)
@@ -77,13 +77,14 @@ def test_probabilities_are_calibrated(classifier, count, width, gap):
 
 @pytest.mark.parametrize("classifier", LINEAR)
 def test_copies_within_a_group_earn_no_confidence(classifier):
-    vectors, labels = samples(30, 200, gap=0)
-    groups = np.repeat(np.arange(30), 4)
-    grouped, ungrouped = (
-        fit(classifier, vectors[groups], labels[groups], each)[1] for each in (groups, None)
-    )
-    new = samples(500, 200, gap=0, seed=1)[0]
-    assert grouped(new).max(axis=1).mean() < 0.65 < ungrouped(new).max(axis=1).mean()
+    groups, new = np.repeat(np.arange(30), 4), samples(500, 200, gap=0)[0]
+
+    def confidence(given):
+        studies = (samples(30, 200, gap=0, seed=seed) for seed in range(1, 7))
+        fits = (fit(classifier, vectors[groups], labels[groups], given) for vectors, labels in studies)
+        return np.mean([predict(new).max(axis=1) for _, predict in fits])
+
+    assert confidence(groups) < 0.65 < confidence(None)
 
 
 @pytest.mark.parametrize("classifier", LINEAR)

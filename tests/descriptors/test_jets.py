@@ -86,10 +86,13 @@ def test_the_result_depends_on_neither_dtype_nor_gain():
         np.testing.assert_allclose(voxlex.describe(counts * float(gain)).descriptors, expected, atol=5e-3)
 
 
-def test_percentile_scaling_ignores_an_offset_too():
-    data, describe = rough((1, 1, 40, 40)), Jets(scaling="percentile").describe
-    bags = [describe(Volume(image), Plan(volumetric=False)) for image in (data, 3 * data + 5)]
-    np.testing.assert_allclose(bags[0].descriptors, bags[1].descriptors, atol=5e-3)
+@pytest.mark.parametrize("scaling", ["background", "percentile", "standard", "asinh"])
+def test_a_cameras_offset_is_ignored(scaling):
+    data, describe = rough((2, 3, 40, 40)), Jets(scaling=scaling).describe
+    gains, offsets = np.float32([[3, 0.5], [100, -7]])[..., None, None, None]
+    mask, plan = rough((3, 40, 40), 1) > 9, Plan(channels=("a", "b"))
+    bags = [describe(Volume(image, mask), plan) for image in (data, gains * data + offsets)]
+    np.testing.assert_allclose(bags[0].descriptors, bags[1].descriptors, atol=5e-3, rtol=5e-3)
 
 
 def test_a_tile_with_its_margin_gives_the_rows_of_the_whole():
@@ -160,10 +163,12 @@ def test_a_mask_one_plane_thick_is_not_missed(plane):
 def test_flat_and_thin_images_have_no_structure(shape, level):
     descriptors = voxlex.describe(np.full(shape, level)).descriptors
     assert len(descriptors)
-    assert np.isin(descriptors.round(1), [0, np.sign(level)]).all()
+    assert not descriptors.round(1).any()
 
 
-def test_a_colour_picture_keeps_its_colours():
-    volume = Volume(np.ones((3, 1, 8, 8), np.float32) * np.float32([30, 90, 200])[:, None, None, None])
+@pytest.mark.parametrize("depth", [1 / 255, 1, 257])
+def test_a_colour_picture_keeps_its_hues_at_any_bit_depth(depth):
+    colour = np.float32([30, 90, 200]) * np.float32(depth)
+    volume = Volume(np.ones((3, 1, 8, 8), np.float32) * colour[:, None, None, None])
     plan = Plan(channels=("r", "g", "b"), volumetric=False, rgb=True)
-    np.testing.assert_allclose(Jets().describe(volume, plan).descriptors[0, :3], [30, 90, 200], rtol=1e-5)
+    np.testing.assert_allclose(Jets().describe(volume, plan).descriptors[0, :3], [0.15, 0.45, 1], rtol=1e-5)

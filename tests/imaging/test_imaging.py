@@ -42,7 +42,7 @@ def test_scaling_looks_only_inside_the_mask():
     np.testing.assert_allclose([standard.mean(), standard.std()], [0, 1], atol=1e-5)
 
 
-@pytest.mark.parametrize("scaling", ["percentile", "asinh", "standard"])
+@pytest.mark.parametrize("scaling", ["background", "percentile", "asinh", "standard"])
 def test_a_constant_image_becomes_zero(scaling):
     assert not scale_intensity(Volume(np.full((1, 3, 5, 5), 0.1, np.float32)), scaling).any()
 
@@ -54,3 +54,25 @@ def test_the_background_of_a_sparse_image_is_not_amplified(background):
     scaled = scale_intensity(Volume(data), "percentile", percentiles=(5, 95), clip=True)
     assert scaled[0, 5, 21, 21] == 1
     assert scaled[0, 0].max() < 0.05
+
+
+def camera_frame():
+    """A disc of 400 counts, on an offset of 100 with read noise of 2."""
+    disc = np.hypot(*(np.indices((200, 200)) - 100)) < 60
+    frame = 100 + 400 * disc + np.random.default_rng(0).normal(0, 2, disc.shape)
+    return frame.astype(np.float32)[None, None], disc[None]
+
+
+def test_background_scaling_puts_back_about_the_offset_of_a_usual_camera():
+    frame, disc = camera_frame()
+    scaled = scale_intensity(Volume(frame - 100, disc), "background")[0]
+    assert (scaled[disc].mean(), scaled[~disc].mean()) == pytest.approx((1, 100 / 500), abs=0.02)
+
+
+@pytest.mark.parametrize("lost", [np.s_[..., ::37, ::41], np.s_[..., :6]], ids=["dead pixels", "padding"])
+def test_background_scaling_is_not_thrown_by_zeros(lost):
+    frame, disc = camera_frame()
+    damaged = frame.copy()
+    damaged[lost] = 0
+    whole, holed = (scale_intensity(Volume(data, disc), "background") for data in (frame, damaged))
+    assert np.abs(whole - holed)[damaged > 0].max() < 0.1

@@ -79,6 +79,13 @@ def test_a_model_applies_to_cells_at_four_times_the_magnification(hela):
     assert (classifier.predict(list(fine.values())) == list(labels.values())).sum() >= 7
 
 
+def test_a_model_applies_to_another_cameras_gain_and_offset(hela, shared):
+    classifier, _, _ = hela
+    own = list(read_cells(shared / "data/hela3d", 10)[0].values())
+    other = [(voxlex.Image(3.0 * image.data + 1600, image.spacing), mask) for image, mask in own]
+    np.testing.assert_allclose(classifier.predict_proba(other), classifier.predict_proba(own), atol=0.01)
+
+
 def test_a_turned_or_mirrored_cell_keeps_its_class_and_nearly_its_vector(hela, shared):
     classifier, fine, labels = hela
     for name in list(fine)[::2]:

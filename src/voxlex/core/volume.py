@@ -1,7 +1,7 @@
 """One sample's pixels: lazy as a `Region`, ready to describe as a `Volume`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +12,9 @@ from voxlex.core.image import Array, Box, Shape, Spacing
 
 CENSUS_VOXELS = 2**20
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+ChannelMix = Callable[[np.ndarray], np.ndarray]
+"""Makes new channels from those along an array's first axis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +29,17 @@ class Census:
         How many voxels are inside the mask.
     values
         (channels, n) intensities inside the mask: all of them, or in a large sample those on a lattice.
+    everywhere
+        The same without regard to the mask.
     """
 
     shape: Shape
     voxels: int
     values: np.ndarray
+    everywhere: np.ndarray
+
+    def mixed(self, mix: ChannelMix) -> Self:
+        return replace(self, values=mix(self.values), everywhere=mix(self.everywhere))
 
     @cached_property
     def ordered(self) -> np.ndarray:
@@ -51,15 +60,19 @@ class Census:
         return self.ordered.std(axis=1, dtype=np.float64)
 
 
-def census_values(volume: "Volume", shape: Shape, voxels: int) -> np.ndarray:
-    """The intensities that a volume, or one tile of it, adds to the census."""
-    long_axes = max(1, sum(size > 1 for size in shape))
-    step = max(1, int((voxels / CENSUS_VOXELS) ** (1 / long_axes) + 0.999))
-    lattice = tuple(slice(-start % step, None, step) for start in volume.origin)
-    data = volume.data[:, *lattice]
+def census_values(volume: "Volume", shape: Shape, voxels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The intensities that a volume, or one tile of it, adds to the census: in the mask, and everywhere."""
+
+    def lattice(count: int) -> tuple[slice, ...]:
+        long_axes = max(1, sum(size > 1 for size in shape))
+        step = max(1, int((count / CENSUS_VOXELS) ** (1 / long_axes) + 0.999))
+        return tuple(slice(-start % step, None, step) for start in volume.origin)
+
+    everywhere = volume.data[:, *lattice(math.prod(shape))].reshape(len(volume.data), -1)
     if volume.mask is None:
-        return data.reshape(len(data), -1)
-    return np.stack([channel[volume.mask[lattice]] for channel in data])
+        return everywhere, everywhere
+    places = lattice(voxels)
+    return np.stack([channel[places][volume.mask[places]] for channel in volume.data]), everywhere
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +111,18 @@ class Volume:
         if self.whole is not None:
             return self.whole
         voxels = math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
-        return Census(self.shape, voxels, census_values(self, self.shape, voxels))
+        return Census(self.shape, voxels, *census_values(self, self.shape, voxels))
 
     def select(self, channels: Sequence[int]) -> Self:
         """The same volume with only these channels."""
-        whole = self.whole and replace(self.whole, values=self.whole.values[list(channels)])
-        return replace(self, data=self.data[list(channels)], whole=whole)
+        return self._mixed(lambda values: values[list(channels)])
 
     def grey(self) -> Self:
         """The luma of a red, green and blue volume."""
-        whole = self.whole and replace(self.whole, values=_luma(self.whole.values))
-        return replace(self, data=_luma(self.data), whole=whole)
+        return self._mixed(_luma)
+
+    def _mixed(self, mix: ChannelMix) -> Self:
+        return replace(self, data=mix(self.data), whole=self.whole and self.whole.mixed(mix))
 
 
 def _luma(colours: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from voxlex.core.jit import kernel
 from voxlex.core.parts import State
 
-_KNEE = 2  # Compression sets in at this many times a column's typical size.
+_KNEE = 3  # Compression sets in at this many times a column's typical size.
 _SHRINKAGE = 0.3  # Added to each variance before whitening, so that faint directions are not magnified.
 
 

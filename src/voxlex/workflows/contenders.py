@@ -45,7 +45,7 @@ class _TimedSource(Source):
         return bag
 
     def margin(self, census: Census, spacing: Spacing, plan: Plan) -> Shape | None:
-        seen = census if self.alone is None else replace(census, values=census.values[[self.alone]])
+        seen = census if self.alone is None else census.mixed(lambda values: values[[self.alone]])
         return self.plain.margin(seen, spacing, _narrowed(plan, self.alone))
 
     @property

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,13 @@ GRAIN = 32
 # A sample that takes less as stored is decoded once, and not again for each pass and margin.
 PRELOAD_BYTES = 2**29
 WORKING_BYTES_PER_VALUE = 40
+
+
+class _TileLook(NamedTuple):
+    inside: np.ndarray
+    everywhere: np.ndarray
+    extremes: np.ndarray
+    missing: int
 
 
 def values_in(sample: Sample) -> int:
@@ -124,12 +132,12 @@ def _opened(pixels: Sample | Region) -> Region:
 def _first_pass(
     pixels: Sample | Region, sample: Sample, pieces: Sequence[Box], workers: Workers
 ) -> tuple[Census, Survey]:
-    def look(box: Box) -> tuple[np.ndarray, np.ndarray, int]:
+    def look(box: Box) -> _TileLook:
         return workers.remote(_look_at_tile, pixels, sample, box)
 
     looks = workers.map(look, pieces, "Measuring intensities", bytes_each=4 * TILE_VALUES, remote=True)
-    values, ranges, gaps = zip(*looks, strict=True)
-    census = Census(sample.shape, sample.voxels - sum(gaps), np.sort(np.concatenate(values, axis=1)))
+    inside, everywhere, ranges, gaps = zip(*looks, strict=True)
+    census = Census(sample.shape, sample.voxels - sum(gaps), np.hstack(inside), np.hstack(everywhere))
     if not census.values.size:
         raise UnusableSample("too few voxels inside the mask have a value")
     return census, Survey.of(
@@ -137,9 +145,10 @@ def _first_pass(
     )
 
 
-def _look_at_tile(pixels: Sample | Region, sample: Sample, box: Box) -> tuple[np.ndarray, np.ndarray, int]:
+def _look_at_tile(pixels: Sample | Region, sample: Sample, box: Box) -> _TileLook:
     volume, missing = read_counting(_opened(pixels), (1.0, 1.0, 1.0), box)
-    return census_values(volume, sample.shape, sample.voxels).copy(), extremes(volume), missing
+    inside, everywhere = census_values(volume, sample.shape, sample.voxels)
+    return _TileLook(inside.copy(), everywhere.copy(), extremes(volume), missing)
 
 
 def _describe_tile(

@@ -104,8 +104,12 @@ def _sample(
     rows = np.zeros(9 * width, np.float32)  # One for each pair of orders along z and y.
     point = 0
     for z in range(len(first_z)):
-        for start in range(0, area, _CHUNK):
-            count = min(_CHUNK, area - start)
+        top, bottom = area, 0
+        for y in range(len(first_y)):
+            if inside[z, y].any():
+                top, bottom = min(top, first_y[y] * width), (first_y[y] + along_y.shape[2]) * width
+        for start in range(top, bottom, _CHUNK):
+            count = min(_CHUNK, bottom - start)
             for a in range(z_orders):
                 _combine(
                     source, first_z[z] * area + start, area, along_z, z, a, planes, a * area + start, count

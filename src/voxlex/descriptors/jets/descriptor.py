@@ -17,7 +17,7 @@ from voxlex.descriptors.jets.invariants import count_invariants, invariants
 from voxlex.descriptors.jets.lattice import Lattice, choose_lattice
 from voxlex.descriptors.jets.scales import Scales, choose_scales
 from voxlex.imaging.blur import gaussian
-from voxlex.imaging.intensity import Scaling, offset_and_span, scale_intensity
+from voxlex.imaging.intensity import Scaling, apply_scaling, offset_and_span
 
 _FAINT = 3e-3  # Of a channel's range. With less, the noise of empty regions would outweigh the signal.
 _ROUNDING = 1e-5  # Of its mean: what float32 could have made up.
@@ -40,7 +40,7 @@ class Jets(Descriptor):
     points
         About how many a cell gets. A small object gets fewer, and a field more.
     scaling
-        "auto" leaves a colour picture as it is, and divides other channels by their means.
+        See `scale_intensity`.
     """
 
     joint: ClassVar[bool] = True
@@ -49,17 +49,16 @@ class Jets(Descriptor):
     finest: Annotated[float, Field(gt=0)] | Literal["auto"] = "auto"
     scales: Annotated[int, Field(ge=3, le=8)] | Literal["auto"] = "auto"
     points: int = Field(3000, ge=1, le=1_000_000)
-    scaling: Scaling | Literal["auto"] = "auto"
+    scaling: Scaling = "background"
 
     def describe(self, volume: Volume, plan: Plan) -> Bag:
         scales, spacing = self.scales_for(plan), volume.spacing
         lattice = choose_lattice(volume, self.points)
-        scaling = ("none" if plan.rgb else "mean") if self.scaling == "auto" else self.scaling
+        offset, span = offset_and_span(volume.census, self.scaling, rgb=plan.rgb)
+        scaled = apply_scaling(volume, self.scaling, offset, span)
         channels = [
             _describe_channel(channel, lattice, scales, spacing, plan, faint)
-            for channel, faint in zip(
-                scale_intensity(volume, scaling), _faint(volume.census, scaling), strict=True
-            )
+            for channel, faint in zip(scaled, (_faint(volume.census) / span).tolist(), strict=True)
         ]
         columns = np.stack(channels, axis=1).reshape(len(channels) * len(channels[0]), len(lattice))
         if plan.masked:
@@ -111,10 +110,9 @@ class Jets(Descriptor):
         )
 
 
-def _faint(census: Census, scaling: Scaling) -> list[float]:
-    """For each scaled channel, the strength of detail that counts as none."""
-    spans, ranges, levels = (offset_and_span(census, kind)[1] for kind in (scaling, "percentile", "mean"))
-    return ((_FAINT * ranges + _ROUNDING * levels) / spans).tolist()
+def _faint(census: Census) -> np.ndarray:
+    """For each channel, the strength of detail that counts as none."""
+    return _FAINT * offset_and_span(census, "percentile")[1] + _ROUNDING * np.abs(census.mean)
 
 
 def _describe_channel(

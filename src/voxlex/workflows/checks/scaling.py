@@ -64,11 +64,11 @@ def _with_scaling(recipe: Recipe, scaling: Scaling) -> Recipe:
     return replace(recipe, blocks=tuple(blocks))
 
 
-def _scaled(descriptor: Any, volume: Volume) -> np.ndarray:
+def _scaled(descriptor: Any, volume: Volume, *, rgb: bool) -> np.ndarray:
     """A descriptor with percentiles of its own, or that clips, has a method `scaled`."""
     if hasattr(descriptor, "scaled"):
         return descriptor.scaled(volume)
-    return scale_intensity(volume, descriptor.scaling)
+    return scale_intensity(volume, descriptor.scaling, rgb=rgb)
 
 
 def _histograms(job: Job, validation: Validation, descriptors: list[Any]) -> pd.DataFrame:
@@ -82,9 +82,8 @@ def _histograms(job: Job, validation: Validation, descriptors: list[Any]) -> pd.
         volume = volume.grey() if grey else volume
         inside = np.flatnonzero(volume.inside)
         voxels = np.random.default_rng(index).choice(inside, VOXELS_A_SAMPLE)
-        return np.stack(
-            [_scaled(each, volume).reshape(len(volume.data), -1)[:, voxels] for each in descriptors]
-        )
+        scaled = (_scaled(each, volume, rgb=described.plan.rgb and not grey) for each in descriptors)
+        return np.stack([values.reshape(len(values), -1)[:, voxels] for values in scaled])
 
     by_class = []
     for label in range(len(design.classes)):
