@@ -5,7 +5,7 @@ import numpy as np
 from voxlex.core.jit import kernel
 from voxlex.imaging.arrays import read_only
 
-_BLOCK = 4096  # Rows whose distances are held at once.
+_BLOCK = 256  # Rows whose distances are held at once, in cache.
 _SEEDING_ROWS_A_WORD = 40
 
 
@@ -51,12 +51,13 @@ def seed_centres(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.n
 
 def nearest(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """The index of each row's nearest centre."""
-    words = np.empty(len(rows), np.int64)
-    half_squares = np.einsum("ij,ij->i", centres, centres)[:, None] / 2
-    for start in range(0, len(rows), _BLOCK):
-        closeness = centres @ rows[start : start + _BLOCK].T
-        closeness -= half_squares
-        _first_maximum(np.asarray(closeness, np.float32), words[start : start + _BLOCK])
+    return nearest_in_each(rows[None], centres[None])[0]
+
+
+def nearest_in_each(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(vocabularies, n) words, numbered through all, of rows (vocabularies, n, d) and their centres."""
+    words = np.empty(rows.shape[:2], np.int64)
+    _nearest(read_only(rows), read_only(centres), words)
     return words
 
 
@@ -77,15 +78,26 @@ def word_moments(
 
 
 @kernel
-def _first_maximum(values: np.ndarray, out: np.ndarray) -> None:
-    best = np.empty(len(out), np.float32)
-    for i in range(len(out)):
-        best[i], out[i] = values[0, i], 0
-    for k in range(1, len(values)):
-        for i in range(len(out)):
-            value, record = values[k, i], best[i]
-            out[i] = max(out[i], k * (value > record))
-            best[i] = max(value, record)
+def _nearest(rows: np.ndarray, centres: np.ndarray, words: np.ndarray) -> None:
+    count = centres.shape[1]
+    half_squares = np.zeros(count, np.float32)
+    best, chosen = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.int32)
+    for vocabulary in range(len(centres)):
+        for k in range(count):
+            half_squares[k] = 0
+            for value in centres[vocabulary, k]:
+                half_squares[k] += value * value / 2
+        for first in range(0, rows.shape[1], _BLOCK):
+            products = np.dot(centres[vocabulary], rows[vocabulary, first : first + _BLOCK].T)
+            best[:], chosen[:] = -np.inf, 0
+            for k in range(count):
+                word, half_square = np.int32(k), half_squares[k]
+                for i in range(products.shape[1]):
+                    closeness, record, leader = products[k, i] - half_square, best[i], chosen[i]
+                    chosen[i] = word if closeness > record else leader
+                    best[i] = max(closeness, record)
+            for i in range(products.shape[1]):
+                words[vocabulary, first + i] = vocabulary * count + chosen[i]
 
 
 @kernel

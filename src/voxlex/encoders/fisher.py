@@ -7,7 +7,7 @@ from voxlex.core.jit import kernel
 from voxlex.core.parts import State
 from voxlex.core.plan import Plan
 from voxlex.encoders.base import Encoder
-from voxlex.encoders.clustering import find_centres, nearest, word_moments
+from voxlex.encoders.clustering import find_centres, nearest_in_each, word_moments
 from voxlex.encoders.weighting import Weighting
 from voxlex.encoders.whitening import learn_whitening, whiten
 
@@ -39,14 +39,14 @@ class Fisher(Encoder):
         codebook = learn_whitening(descriptors, runs=self.vocabularies, components=self.components)
         runs, rng = whiten(codebook, descriptors), np.random.default_rng(seed)
         codebook["centres"] = np.stack([find_centres(rows, self.words, rng, rounds=8) for rows in runs])
-        sizes, _, squares = _moments(codebook, runs, _words(codebook, runs))
+        sizes, _, squares = _moments(codebook, runs, nearest_in_each(runs, codebook["centres"]))
         codebook["spreads"] = np.sqrt(squares / np.maximum(sizes, 1) + _VARIANCE_FLOOR)
         codebook["gains"] = 1 / np.sqrt(sizes / len(descriptors) + 0.1 / self.words)
         return codebook
 
     def pool(self, codebook: State, descriptors: np.ndarray) -> np.ndarray:
         runs, spreads = whiten(codebook, descriptors), codebook["spreads"]
-        sizes, sums, squares = _moments(codebook, runs, _words(codebook, runs))
+        sizes, sums, squares = _moments(codebook, runs, nearest_in_each(runs, codebook["centres"]))
         codes = np.hstack([sizes, sums / spreads, _SECOND_MOMENT * (squares / spreads**2 - sizes)])
         return (codes * codebook["gains"]).ravel()
 
@@ -57,14 +57,20 @@ class Fisher(Encoder):
         constant = count[:, 0] - _SECOND_MOMENT * second.sum(axis=1)
         slopes = np.stack([first / spreads[..., None], _SECOND_MOMENT * second / spreads[..., None] ** 2])
         shares = np.zeros((len(descriptors), weights.shape[1]))
-        arrays = (runs, _words(codebook, runs), centres, constant, slopes.transpose(1, 3, 0, 2))
+        arrays = (
+            runs,
+            nearest_in_each(runs, codebook["centres"]),
+            centres,
+            constant,
+            slopes.transpose(1, 3, 0, 2),
+        )
         _add_shares(*map(np.ascontiguousarray, arrays), shares)
         return shares
 
     def match(self, codebook: State, descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of a descriptor's words, one from each vocabulary, the one that it is most typical of."""
         runs = whiten(codebook, descriptors)
-        words = _words(codebook, runs)
+        words = nearest_in_each(runs, codebook["centres"])
         variances = np.square(codebook["spreads"]).sum(axis=1)
         typicality = -np.square(runs - _centres(codebook)[words]).sum(axis=2) / variances[words]
         best = typicality.argmax(axis=0), np.arange(len(descriptors))
@@ -110,12 +116,6 @@ def _add_shares(
 def _centres(codebook: State) -> np.ndarray:
     """(words, components) float64, vocabulary after vocabulary."""
     return codebook["centres"].reshape(-1, codebook["centres"].shape[2]).astype(np.float64)
-
-
-def _words(codebook: State, runs: np.ndarray) -> np.ndarray:
-    """(vocabularies, n): each descriptor's words, numbered through all vocabularies."""
-    pairs = enumerate(zip(runs, codebook["centres"], strict=True))
-    return np.stack([nearest(rows, centres) + place * len(centres) for place, (rows, centres) in pairs])
 
 
 def _moments(

@@ -1,9 +1,10 @@
 """Bags to vectors: the codebooks and weightings of all blocks, fitted on training samples only."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from voxlex.pipeline.blocks import Bags, Block
 
 Remember = Callable[[partial[State]], State]
 """Makes a fitting call, or recalls what the same call gave before."""
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+"""Like the built-in `map`, perhaps on several threads."""
 
 # Rows are drawn once for all folds, so a few more than one fold needs.
 _SPARE_ROWS = 1.25
@@ -112,6 +115,7 @@ def fit_encoding(
     draws: Sequence[Sequence[np.ndarray]],
     seed: int,
     remember: Remember = call,
+    spread: Spread = map,
 ) -> tuple[Encoding, np.ndarray, np.ndarray]:
     """Fit on the samples whose indices are `training`. Also gives all samples' pooled sums and bag sizes."""
     codebooks = []
@@ -127,8 +131,8 @@ def fit_encoding(
     edges = np.cumsum([0] + [len(block.pool(bags[0])) for block in unweighted]).tolist()
     pooled = np.empty((len(bags), edges[-1]), np.float32)
     counts = np.empty((len(bags), len(blocks)), np.int64)
-    for index in range(len(bags)):
-        pooled[index], counts[index] = Encoding(tuple(unweighted)).pool(bags[index])
+    for index, sums in enumerate(spread(Encoding(tuple(unweighted)).pool, bags)):
+        pooled[index], counts[index] = sums
 
     fitted = []
     for place, (block, codebook) in enumerate(zip(blocks, codebooks, strict=True)):

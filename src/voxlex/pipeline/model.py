@@ -11,7 +11,7 @@ from voxlex.core.errors import VoxlexError
 from voxlex.core.parts import State
 from voxlex.core.plan import Plan
 from voxlex.pipeline.blocks import Bags, Source, sources_of
-from voxlex.pipeline.encoding import Encoding, Remember, call, fit_encoding
+from voxlex.pipeline.encoding import Encoding, Remember, Spread, call, fit_encoding
 from voxlex.pipeline.evidence import Evidence, Points, against_others
 from voxlex.pipeline.novelty import choose_references, fit_novelty, novelty
 from voxlex.pipeline.recipe import Recipe
@@ -79,14 +79,13 @@ class Model:
         for fitted in self.encoding.blocks:
             key = fitted.block.source.key
             bag, weights, pooled = bags[key], self.weights[fitted.columns], fitted.pool(bags)[None]
-            counts = np.array([len(bag)])
-            share = (fitted.vectors(pooled, counts)[0] - self.centre[fitted.columns]) @ weights
+            gain, offset = fitted.weigh(pooled, np.array([len(bag)]))
+            share = ((gain * (pooled - offset))[0] - self.centre[fitted.columns]) @ weights
             decisions += share
             if not fitted.block.mappable:
                 unmapped += share
                 continue
             if len(bag):
-                gain, _ = fitted.weigh(pooled, counts)
                 scores = fitted.block.encoder.shares(
                     fitted.codebook, bag.descriptors, gain[0, :, None] * weights
                 )
@@ -109,6 +108,7 @@ def fit_model(
     training: np.ndarray,
     draws: Sequence[Sequence[np.ndarray]],
     remember: Remember = call,
+    spread: Spread = map,
 ) -> tuple[Model, np.ndarray]:
     """Fit on the samples whose indices are `training`. Also gives the vectors of all samples."""
     encoding, pooled, counts = fit_encoding(
@@ -119,6 +119,7 @@ def fit_model(
         draws=draws,
         seed=recipe.seed,
         remember=remember,
+        spread=spread,
     )
     references = training[choose_references(len(training))]
     familiar = fit_novelty(encoding.means(pooled[references], counts[references]), groups[references])

@@ -21,6 +21,9 @@ def draw_svg(figure: Figure) -> str:
         warnings.filterwarnings("ignore", "constrained_layout not applied")
         canvas = matplotlib.figure.Figure(figsize=figure.size, layout="constrained")
         figure.draw(canvas)
+        # With its layout engine still on, a figure would be drawn twice to be saved.
+        canvas.get_layout_engine().execute(canvas)
+        canvas.set_layout_engine(None)
         svg = io.StringIO()
         canvas.savefig(svg, format="svg", metadata={"Date": None, "Creator": "voxlex"})
     return _NOT_IN_XML.sub(" ", svg.getvalue())

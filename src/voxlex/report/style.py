@@ -22,6 +22,7 @@ MATPLOTLIB: dict[str, Any] = {
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "font.size": 9,
     "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # Spares a search for room above each panel.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": INK,

@@ -20,6 +20,7 @@ from voxlex.pipeline.model import Model, fit_model
 from voxlex.pipeline.recipe import Recipe
 from voxlex.workflows.describing import Described, plan_study
 from voxlex.workflows.job import Job, PathLike
+from voxlex.workflows.workers import Workers
 
 # A fold holds a few copies of its vectors, of a few thousand features each.
 _FOLD_BYTES_PER_SAMPLE = 80_000
@@ -133,6 +134,10 @@ def cross_validate(
     """Fit a recipe in each fold and, with `final`, on everything."""
     everything = np.arange(len(described.samples))
     splits = design.splits()
+    tasks = splits + [(everything, everything)] * final
+    each = _FOLD_BYTES_PER_SAMPLE * len(everything)
+    at_once = min(len(tasks), job.workers.threads(each), max(1, _ALL_FOLDS_BYTES // each))
+    spare = job.workers.threads() // at_once  # Threads that no fold can have share each fold's samples.
 
     def fit(split: tuple[np.ndarray, np.ndarray]) -> tuple[Model, np.ndarray]:
         training, wanted = split
@@ -146,14 +151,13 @@ def cross_validate(
             training=training,
             draws=draws,
             remember=job.cache.remember,
+            spread=Workers(spare).map if spare > 1 else map,
         )
         return model, vectors if wanted is everything else vectors[wanted]
 
     with job.stage("fit"):
         draws = draw_rows(recipe.blocks_for(described.plan), described.bags, recipe.seed)
-        tasks = splits + [(everything, everything)] * final
-        each = _FOLD_BYTES_PER_SAMPLE * len(everything)
-        fits = list(job.workers.map(fit, tasks, "Fitting", bytes_each=each, most_bytes=_ALL_FOLDS_BYTES))
+        fits = list(Workers(at_once).map(fit, tasks, "Fitting"))
         scores = np.empty((len(everything), len(design.classes)))
         held_out_vectors: dict[int, np.ndarray] = {}
         for (model, vectors), (_, held) in zip(fits, splits, strict=False):
@@ -173,7 +177,9 @@ def encode_all(job: Job, described: Described, recipe: Recipe) -> tuple[Encoding
     with job.stage("fit"):
         draws = draw_rows(blocks, described.bags, seed)
         fit = partial(fit_encoding, blocks, described.plan, described.bags, remember=job.cache.remember)
-        encoding, pooled, counts = job.workers.alone(lambda: fit(training=everything, draws=draws, seed=seed))
+        encoding, pooled, counts = job.workers.alone(
+            lambda: fit(training=everything, draws=draws, seed=seed, spread=job.workers.map)
+        )
         return encoding, encoding.vectors(pooled, counts)
 
 

@@ -35,7 +35,6 @@ class Workers:
         task: str = "",
         *,
         bytes_each: int = 0,
-        most_bytes: int | None = None,
         remote: bool = False,
     ) -> Iterator[R]:
         """Yield `work(item)` for each item in order, holding only a few results at a time.
@@ -44,8 +43,8 @@ class Workers:
         ----------
         task
             Names the progress bar; without a name there is none.
-        bytes_each, most_bytes
-            The working memory of one call, and what all together should keep to if the machine allows more.
+        bytes_each
+            The working memory of one call.
         remote
             Whether the calls mostly wait for `self.remote`, so that a cluster needs many at once.
         """
@@ -54,10 +53,13 @@ class Workers:
         elif remote and self.cluster:
             threads = self.cluster.width
         else:
-            room = min(memory_limit() // 2, most_bytes or memory_limit())
-            threads = max(1, min(self.jobs or cpu_limit(), room // max(bytes_each, 1)))
+            threads = self.threads(bytes_each)
         results = _in_order(work, items, threads)
         return track(results, task, len(items)) if task else results
+
+    def threads(self, bytes_each: int = 0) -> int:
+        """How many calls with this much working memory may run at once."""
+        return max(1, min(self.jobs or cpu_limit(), memory_limit() // 2 // max(bytes_each, 1)))
 
     @staticmethod
     def alone(work: Callable[[], R]) -> R:

@@ -39,14 +39,8 @@ def radius(sigma: float) -> int:
 
 
 def _filter(volume: np.ndarray, lattice: Lattice, filters: Sequence[np.ndarray]) -> np.ndarray:
-    source = read_only(volume)
-    windows = [
-        array
-        for positions, size, orders in zip(lattice.axes, source.shape, filters, strict=True)
-        for array in _windows(positions, size, orders)
-    ]
     out = np.zeros((10 if len(filters[0]) == 3 else 1, len(lattice)), np.float32)
-    _sample(source.reshape(-1), source.shape[1], source.shape[2], *windows, lattice.inside, out)
+    _sample(read_only(volume), lattice.axes, tuple(filters), lattice.inside, out)
     return out
 
 
@@ -86,20 +80,18 @@ def _windows(positions: np.ndarray, size: int, filters: np.ndarray) -> tuple[np.
 
 @kernel
 def _sample(
-    source: np.ndarray,
-    height: int,
-    width: int,
-    first_z: np.ndarray,
-    along_z: np.ndarray,
-    first_y: np.ndarray,
-    along_y: np.ndarray,
-    first_x: np.ndarray,
-    along_x: np.ndarray,
+    volume: np.ndarray,
+    axes: tuple[np.ndarray, ...],
+    filters: tuple[np.ndarray, ...],
     inside: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    source, (depth, height, width) = volume.reshape(-1), volume.shape
+    first_z, along_z = _windows(axes[0], depth, filters[0])
+    first_y, along_y = _windows(axes[1], height, filters[1])
+    first_x, along_x = _windows(axes[2], width, filters[2])
     area, orders = height * width, along_z.shape[1]
-    z_orders = orders if len(source) > area else 1
+    z_orders = orders if depth > 1 else 1
     planes = np.empty(3 * area, np.float32)  # One for each order along z.
     rows = np.zeros(9 * width, np.float32)  # One for each pair of orders along z and y.
     point = 0
