@@ -13,9 +13,10 @@ import numpy as np
 from benchmarks.timing import print_table
 from tests.support.planted import describe_sheet, write_planted
 from voxlex.explanation.haralick import FEATURES
+from voxlex.workflows.design import make_design
 from voxlex.workflows.insights.regions import study_regions
-from voxlex.workflows.job import open_job
-from voxlex.workflows.validation import cross_validate, make_design
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.validation import cross_validate
 
 
 def tests_of(job, recipe, described):

@@ -17,8 +17,8 @@ from voxlex.evaluation.testing import false_discovery_rate
 from voxlex.io.study import open_study
 from voxlex.pipeline.recipe import prepare_recipe
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.job import open_job
-from voxlex.workflows.screen_design import design_screen
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.screen.design import design_screen
 from voxlex.workflows.validation import encode_all
 
 CONDITIONS = 12

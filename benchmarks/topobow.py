@@ -13,8 +13,9 @@ from voxlex.evaluation.scores import score
 from voxlex.io.study import open_study
 from voxlex.pipeline.recipe import load_recipe
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.job import open_job
-from voxlex.workflows.validation import cross_validate, make_design
+from voxlex.workflows.design import make_design
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.validation import cross_validate
 
 RECIPES = "betti-xgboost betti-attention hog-xgboost hog-attention topobow-xgboost topobow default"
 

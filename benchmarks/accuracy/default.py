@@ -21,7 +21,7 @@ from voxlex.pipeline.blocks import sources_of
 from voxlex.pipeline.encoding import draw_rows
 from voxlex.pipeline.model import fit_model
 from voxlex.pipeline.recipe import prepare_recipe
-from voxlex.workflows.validation import numbered
+from voxlex.workflows.design import numbered
 
 SETS = ("embryo-nuclei", "hela3d", "blood-cells", "histology")
 SEEDS, DRAWS, SHOTS = 3, 20, 5

@@ -7,7 +7,7 @@ from .pipeline.model import Model as Model
 from .pipeline.storage import load_model as load_model
 from .pipeline.storage import save_model as save_model
 from .workflows.arrays import describe as describe
-from .workflows.chromatin import chromatin as chromatin
+from .workflows.chromatin.command import chromatin as chromatin
 from .workflows.compare import compare as compare
 from .workflows.demo import demo as demo
 from .workflows.estimators import BagOfWords as BagOfWords
@@ -17,7 +17,7 @@ from .workflows.predict import predict as predict
 from .workflows.profile import profile as profile
 from .workflows.result import Result as Result
 from .workflows.run import run as run
-from .workflows.screen import screen as screen
+from .workflows.screen.command import screen as screen
 from .workflows.segment import segment as segment
 
 __version__: str

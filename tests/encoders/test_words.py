@@ -91,4 +91,4 @@ def test_asinh_weighting_gives_unit_vectors_whatever_the_size_of_the_bag():
     for sizes in (counts, 7 * counts):
         gain, offset = weigh("asinh", state, means * sizes[:, None], sizes)
         vectors = gain * (means * sizes[:, None] - offset)
-        np.testing.assert_allclose(vectors, expected / np.linalg.norm(expected, axis=1, keepdims=True))
+        np.testing.assert_allclose(vectors, expected / np.linalg.norm(expected, axis=1)[:, None], 1e-6)

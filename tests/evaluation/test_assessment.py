@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support.simulated_studies import lay_out
 
+from voxlex.core.significance import format_p
 from voxlex.evaluation.assessment import assess
 from voxlex.evaluation.confounding import find_confounders
 from voxlex.evaluation.folds import assign_folds
-from voxlex.evaluation.verdict import format_p
 
 UNPAIRED, PAIRED = [{0: 8}, {1: 8}], [{0: 8, 1: 8}]
 

@@ -79,14 +79,6 @@ def test_masks_pair_with_their_images_and_are_never_images(tmp_path, image, mask
     assert noted(study, "orphan_mask.tif")
 
 
-def test_copies_in_different_groups_are_pointed_out(tmp_path):
-    save(tmp_path / "a/1.tif")
-    save(tmp_path / "b/2.tif", noise(8, 8, seed=1))
-    assert not noted(study_of(tmp_path), "same content")
-    (tmp_path / "b/3.tif").write_bytes((tmp_path / "a/1.tif").read_bytes())
-    assert noted(study_of(tmp_path), "[a/1.tif, b/3.tif]")
-
-
 def test_a_lost_mask_is_refused(tmp_path):
     save_all(tmp_path, "a/1.tif", "a/2.tif")
     save(tmp_path / "a/1_mask.tif", TWO_OBJECTS)

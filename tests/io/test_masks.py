@@ -47,7 +47,7 @@ def test_a_survey_in_blocks_agrees_with_scipy(seed, monkeypatch):
     monkeypatch.setattr(objects, "_BLOCK_VOXELS", int(random.integers(1, 200)))
     shape = tuple(random.integers(1, 9, 3))
     labels = random.integers(0, 9, shape) * (random.random(shape) < random.random())
-    found = objects.survey(labels, "labels")
+    found = objects.take_inventory(labels, "labels")
     boxes = [box for box in ndimage.find_objects(labels) if box]
     values, counts = np.unique(labels[labels > 0], return_counts=True)
     assert (found.values.tolist(), found.voxels.tolist()) == (values.tolist(), counts.tolist())

@@ -6,9 +6,11 @@ import numpy as np
 from scipy import ndimage
 from support.cells import write_study
 
+from voxlex.workflows.assessing import assess_validation
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.job import open_job
-from voxlex.workflows.validation import assess_validation, cross_validate, make_design, open_to_classify
+from voxlex.workflows.design import make_design, open_to_classify
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.validation import cross_validate
 
 # As in `simulated_studies`, with at most SCENES classes a group and FRAMES samples a class.
 FRAME_DESIGNS = {

@@ -1,4 +1,5 @@
 import os
+import time
 from functools import partial
 
 import numpy as np
@@ -10,10 +11,10 @@ from voxlex.classifiers import CLASSIFIERS
 from voxlex.io.maps import write_image
 from voxlex.io.study import open_study
 from voxlex.pipeline.recipe import load_recipe
-from voxlex.workflows import cache as cache_module
-from voxlex.workflows import describing
-from voxlex.workflows.cache import Cache
-from voxlex.workflows.job import open_job
+from voxlex.workflows import describing, fetching
+from voxlex.workflows.runtime import cache as cache_module
+from voxlex.workflows.runtime.cache import Cache
+from voxlex.workflows.runtime.job import open_job
 
 
 @pytest.fixture
@@ -25,9 +26,9 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def describe(tmp_path, cache, monkeypatch):
     """Describes a study, and gives the ids that were really described and everyone's descriptors."""
-    real, ids = describing.describe_sample, []
+    real, ids = fetching.describe_sample, []
     monkeypatch.setattr(
-        describing, "describe_sample", lambda sample, *rest: ids.append(sample.id) or real(sample, *rest)
+        fetching, "describe_sample", lambda sample, *rest: ids.append(sample.id) or real(sample, *rest)
     )
 
     def describe(sheet, recipe="default", **options):
@@ -113,3 +114,15 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_run(describe, tmp_path, 
     (tmp_path / "cache").write_text("a file, not a folder")
     assert len(describe(write_study(tmp_path, *cells(1)))[1]) == 2
     assert "VOXLEX_CACHE" in caplog.text
+
+
+def test_entries_unused_for_a_month_are_deleted(cache):
+    def age(path, days):
+        os.utime(path, (time.time() - days * 86_400,) * 2)
+
+    for key, days in {"aa": 31, "bb": 29}.items():
+        cache.save(key, {"value": np.ones(1)})
+        age(next(cache.entries.rglob(f"{key}.npz")), days)
+    with cache_module.open_cache():
+        assert cache.usage()[0] == 2
+    assert cache.load("aa") is None and cache.load("bb")

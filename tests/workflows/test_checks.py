@@ -47,9 +47,9 @@ def test_a_difference_in_brightness_alone_depends_on_the_scaling(tmp_path):
     sheet = write_study(tmp_path, images, ["dim", "bright"] * 8, axes="YX")
     result = quick_run(sheet, tmp_path / "out", recipe=LIGHT, scaling_check=True)
     rows = {row["scaling"]: row for row in result.scaling_check}
-    assert set(rows) == {"percentile", "standard", "asinh", "mean", "none"}
-    assert rows["mean"]["auc"] == result.auc
-    assert (rows["none"]["verdict"], rows["mean"]["verdict"]) == ("different", result.verdict)
+    assert set(rows) == {"percentile", "standard", "asinh", "background", "none"}
+    assert rows["background"]["auc"] == result.auc
+    assert (rows["none"]["verdict"], rows["background"]["verdict"]) == ("different", result.verdict)
     assert "The verdict depends on the scaling" in result.report.read_text("utf-8")
 
     bins = result.table("scaling_histograms").eval("mass = share * (low + high) / 2")

@@ -14,8 +14,8 @@ import pytest
 from support.cells import cells, quick_run, write_study
 
 import voxlex
-from voxlex.workflows.cache import Cache
-from voxlex.workflows.cluster import Cluster
+from voxlex.workflows.runtime.cache import Cache
+from voxlex.workflows.runtime.cluster import Cluster
 
 pytestmark = pytest.mark.extras
 HOST = "127.0.0.1"

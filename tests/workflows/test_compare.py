@@ -8,7 +8,7 @@ import voxlex
 from voxlex.classifiers.svm import Svm
 from voxlex.cli import main
 from voxlex.descriptors import DESCRIPTORS
-from voxlex.workflows import describing
+from voxlex.workflows import fetching
 
 RECIPES = ["lbp-top", "lbp-top-pseudo3d", LIGHT]
 
@@ -31,10 +31,10 @@ def reads():
 
 @pytest.fixture(scope="module")
 def result(sheet, reads, tmp_path_factory):
-    opening = describing.open_region
+    opening = fetching.open_region
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VOXLEX_CACHE", str(tmp_path_factory.mktemp("empty")))
-        patch.setattr(describing, "open_region", lambda sample: reads.append(sample.id) or opening(sample))
+        patch.setattr(fetching, "open_region", lambda sample: reads.append(sample.id) or opening(sample))
         return voxlex.compare(sheet, tmp_path_factory.mktemp("out"), recipes=RECIPES, folds=3)
 
 

@@ -13,10 +13,11 @@ from voxlex.io.tables import read_table
 from voxlex.report.elements import Note
 from voxlex.report.run.findings import describe_findings
 from voxlex.report.run.regions import blob_elements, texture_elements
+from voxlex.workflows.design import make_design
 from voxlex.workflows.insights import looks, measuring, reporting
 from voxlex.workflows.insights.regions import compare_measures, study_regions
-from voxlex.workflows.job import open_job
-from voxlex.workflows.validation import cross_validate, make_design
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.validation import cross_validate
 
 CONTROL, MUTANT = "-/-</script><b>", "=$mutant$"
 

@@ -1,9 +1,9 @@
 import pytest
 
 from voxlex import Result, VoxlexError
-from voxlex.workflows import output as output_module
-from voxlex.workflows.job import open_job
-from voxlex.workflows.output import open_output
+from voxlex.workflows.runtime import output as output_module
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.runtime.output import open_output
 
 
 def publish(folder, files, command="run"):

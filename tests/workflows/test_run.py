@@ -11,9 +11,10 @@ from voxlex.io.study import open_study
 from voxlex.pipeline.recipe import load_recipe
 from voxlex.pipeline.storage import save_model
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.job import open_job
+from voxlex.workflows.design import make_design
 from voxlex.workflows.mapping import choose_mapped, read_evidence
-from voxlex.workflows.validation import cross_validate, make_design
+from voxlex.workflows.runtime.job import open_job
+from voxlex.workflows.validation import cross_validate
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +139,44 @@ def test_the_channel_that_holds_the_difference_gets_the_evidence(tmp_path):
         assert shares["GFP"] > 0.8 and shares["DAPI"] + shares["GFP"] == pytest.approx(1)
 
 
+def test_groups_that_hold_copies_of_one_image_are_one_replicate_unless_it_is_blank(tmp_path):
+    images, labels = cells(5)
+    images[4], images[9] = 0 * images[0], 0 * images[0]
+    sheet = write_study(tmp_path, images, labels)
+    for copy, original in ((1, 0), (6, 1), (9, 4)):
+        shutil.copy(tmp_path / f"cell0{original}.ome.tif", tmp_path / f"cell0{copy}.ome.tif")
+    groups = ["a", "b", "c", "d", "c", "e", "f", "g", "h", "g"]
+    write_sheet(sheet, [row | {"group": group} for row, group in zip(read_sheet(sheet), groups, strict=True)])
+    result = quick_run(sheet, tmp_path / "out")
+    assert result.predictions["group"].tolist() == ["a", "a", "c", "d", "e", "a", "g", "h"]
+    assert result.n_groups == 6
+    assert "[cell00.ome.tif, cell01.ome.tif, cell06.ome.tif]" in result.notes[-1]
+
+
+def test_a_voxel_size_that_goes_with_the_label_is_called_a_confounder(result, tmp_path):
+    images, labels = cells(4)
+    sheet = write_study(tmp_path, images, labels)
+    for number in range(4):
+        write_image(tmp_path / f"cell0{number}.ome.tif", images[number], axes="ZYX", spacing=(0.5, 0.2, 0.2))
+    assert quick_run(sheet, tmp_path / "out").confounded_columns == ["voxel size"]
+    assert result.confounded_columns == []
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("profile", {"size_match": True}),
+        ("screen", {"control": "fine", "scaling_check": True}),
+        ("compare", {"each_channel": True, "export": "h5ad"}),
+        ("predict", {"drop_border": True}),
+    ],
+)
+def test_an_option_that_a_command_would_ignore_is_refused(command, options, result, sheet, tmp_path):
+    model = [result.model] * (command == "predict")
+    with pytest.raises(voxlex.VoxlexError, match=f"no option '{list(options)[-1]}'"):
+        getattr(voxlex, command)(*model, sheet, tmp_path / "out", **options)
+
+
 def test_examples_span_each_class_from_least_to_most_sure():
     labels, scores = np.repeat([0, 1], [40, 5]), np.column_stack([np.arange(45.0), np.zeros(45)])
     chosen = choose_mapped("examples", labels, scores)
@@ -164,6 +203,8 @@ def test_predict_flags_only_the_sample_that_is_unlike_the_training_images(result
     )
     assert predicted.predictions["predicted"].tolist()[:6] == labels
     assert predicted.unfamiliar == ["cell06.ome.tif"]
+    page = predicted.report.read_text("utf-8")
+    assert "Predicted as coarse" in page and "cell06.ome.tif" in page.partition("The most unfamiliar")[2]
 
 
 def test_predict_reads_files_as_the_models_study_was_read(tmp_path):

@@ -6,7 +6,7 @@ from support.screens import write_screen
 
 import voxlex
 from voxlex.cli import main
-from voxlex.workflows.screen_design import design_screen
+from voxlex.workflows.screen.design import design_screen
 
 EFFECTS = {"strong": 1.2, "-/- <b>weak": 0.5, "idle": 0, "lone": 0}
 
@@ -103,3 +103,11 @@ def test_a_name_in_two_batches_is_two_wells_but_one_animal(tmp_path, names, repl
     design = design_screen(study_of(sheet(tmp_path, "path,label,group,batch", *rows)), "c", None)
     assert design.independent_groups == replicates
     assert any(design.wells) == (replicates == 4)
+
+
+@pytest.mark.extras
+@pytest.mark.usefixtures("no_figures")
+def test_the_profiles_can_be_exported(listed, tmp_path):
+    main(["screen", str(listed), f"-o={tmp_path}", "--control=DMSO", "--embedding=pca", "--export=parquet"])
+    exported = pd.read_parquet(tmp_path / "profiles.parquet")
+    assert exported.shape == voxlex.Result(tmp_path).profiles.shape

@@ -8,7 +8,7 @@ from voxlex.io.study import open_study
 from voxlex.pipeline.recipe import load_recipe
 from voxlex.workflows import tiling
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.job import open_job
+from voxlex.workflows.runtime.job import open_job
 
 SHAPE = (9, 700, 333)
 

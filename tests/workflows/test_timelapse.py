@@ -5,7 +5,7 @@ from scipy import ndimage
 from support.inputs import save, sheet
 
 import voxlex
-from voxlex.workflows.timelapse import time_course
+from voxlex.workflows.insights.timelapse import time_course
 
 SHAPE, FRAMES, SCENES = (6, 48, 48), 4, 4
 CLASSES = ["KO_after", "KO_before", "WT_after", "WT_before"]

@@ -4,9 +4,9 @@ import time
 import pytest
 
 from voxlex import VoxlexError
-from voxlex.workflows import workers
-from voxlex.workflows.resources import cgroup_limits
-from voxlex.workflows.workers import Workers
+from voxlex.workflows.runtime import workers
+from voxlex.workflows.runtime.resources import cgroup_limits
+from voxlex.workflows.runtime.workers import Workers
 
 
 def thread_names(pool, **options):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from voxlex.core.choices import Analysis, Extras, Machine
+from voxlex.core.choices import Analysis, Export, Extras, Machine
 from voxlex.core.object_options import Quality, Segmenting
 from voxlex.core.options import InputOptions
 
@@ -21,6 +21,10 @@ Recipe = Annotated[
 Folds = Annotated[int | None, Parameter(help="How many folds. Default: 5, or the recipe's.")]
 Seed = Annotated[int | None, Parameter(help="Seeds the folds and the words. Default: 0, or the recipe's.")]
 
+Exports = Annotated[
+    tuple[Export, ...] | None,
+    Parameter(help="Also write the profiles in these formats.", consume_multiple=True),
+]
 Reading = Annotated[
     InputOptions | None, Parameter(name="*", group="Reading the input", consume_multiple=True)
 ]

@@ -25,7 +25,7 @@ def inspect(input: flags.Input, /, *, reading: flags.Reading = None) -> None:
         say_table(found.images)
     for note in study.notes:
         say(f"Note: {note}")
-    if skipped := [f"{entry.id} ({entry.reason})" for entry in study.skipped]:
+    if skipped := study.skipped:
         say(f"Skipped {len(skipped):,}: {some_of(skipped, most=20)}.", style="yellow")
     for obstacle in found.obstacles:
         say(f"Before voxlex run: {obstacle}", style="yellow")

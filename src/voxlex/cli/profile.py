@@ -7,7 +7,7 @@ from cyclopts import Parameter
 import voxlex
 from voxlex.cli import flags
 from voxlex.cli.terminal import say, say_where, showing_progress
-from voxlex.core.choices import Embedding, Export
+from voxlex.core.choices import EmbeddingMethod
 
 
 def profile(
@@ -18,15 +18,12 @@ def profile(
     recipe: flags.Recipe = "default",
     seed: flags.Seed = None,
     embedding: Annotated[
-        Embedding | None, Parameter(help="How to lay the samples out in a plot. Default: umap.")
+        EmbeddingMethod | None, Parameter(help="How to lay the samples out in a plot. Default: umap.")
     ] = None,
     clusters: Annotated[
         int | None, Parameter(help="How many clusters. Default: one a class, or the best of 2 to 8.")
     ] = None,
-    export: Annotated[
-        tuple[Export, ...] | None,
-        Parameter(help="Also write the profiles in these formats.", consume_multiple=True),
-    ] = None,
+    export: flags.Exports = None,
     reading: flags.Reading = None,
     machine: flags.Computing = None,
 ) -> None:

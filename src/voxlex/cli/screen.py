@@ -25,6 +25,7 @@ def screen(
     ] = None,
     recipe: flags.Recipe = "default",
     seed: flags.Seed = None,
+    export: flags.Exports = None,
     analysis: flags.Analysing = None,
     reading: flags.Reading = None,
     machine: flags.Computing = None,
@@ -32,7 +33,7 @@ def screen(
     with showing_progress():
         options = flags.given(analysis, reading, machine)
         result = voxlex.screen(
-            input, output, control=control, batch=batch, recipe=recipe, seed=seed, **options
+            input, output, control=control, batch=batch, recipe=recipe, seed=seed, export=export, **options
         )
     ranking = result.table("ranking")
     say(

@@ -1,10 +1,13 @@
 """Options that several commands share. The command line turns each field into a flag."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from voxlex.core.errors import VoxlexError
 
 Maps = Literal["examples", "all", "none"]
-Embedding = Literal["umap", "pca"]
+EmbeddingMethod = Literal["umap", "pca"]
 Export = Literal["h5ad", "parquet"]
 
 
@@ -21,7 +24,7 @@ class Analysis:
     """
 
     maps: Maps | None = None
-    embedding: Embedding | None = None
+    embedding: EmbeddingMethod | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,3 +70,10 @@ class Machine:
 
     jobs: int | None = None
     scheduler: str | None = None
+
+
+def refuse_unused(command: str, options: Mapping[str, Any], *also: str) -> None:
+    """Refuse the checks that only `run` makes, and `also` these options, rather than ignore them."""
+    for name in ("size_match", "size_split", "scaling_check", *also):
+        if options.get(name):
+            raise VoxlexError(f"`{command}` has no option '{name}'. Leave it out, or use `run`.")

@@ -31,7 +31,7 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
-def some_of(names: Sequence[str], *, most: int = 3, separator: str = ", ") -> str:
+def some_of(names: Sequence[object], *, most: int = 3, separator: str = ", ") -> str:
     """The first few names and how many more there are, for a message."""
     rest = len(names) - most
-    return separator.join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+    return separator.join(map(str, names[:most])) + (f" and {rest} more" if rest > 0 else "")

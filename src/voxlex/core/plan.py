@@ -52,3 +52,12 @@ class Plan:
     @property
     def unit(self) -> str:
         return "µm" if self.calibrated else "px"
+
+    @property
+    def size_unit(self) -> str:
+        return self.unit + ("³" if self.volumetric else "²")
+
+    @property
+    def axes(self) -> slice:
+        """Picks from (z, y, x) the axes that the samples extend along."""
+        return slice(0 if self.volumetric else 1, None)

@@ -90,6 +90,9 @@ class Skipped:
     id: str
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.id} ({self.reason})"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
@@ -109,3 +112,8 @@ class Study:
     grouping: str
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes, and a sentence for each skipped sample."""
+        return [*self.notes, *(f"{entry.id} was skipped: {entry.reason}." for entry in self.skipped)]

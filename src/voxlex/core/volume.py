@@ -38,6 +38,9 @@ class Census:
     values: np.ndarray
     everywhere: np.ndarray
 
+    def select(self, channels: Sequence[int]) -> Self:
+        return self.mixed(lambda values: values[list(channels)])
+
     def mixed(self, mix: ChannelMix) -> Self:
         return replace(self, values=mix(self.values), everywhere=mix(self.everywhere))
 

@@ -8,8 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-ALPHA = 0.05
-"""The level at which a difference is called."""
+from voxlex.core.significance import ALPHA
 
 Kind = Literal["unpaired", "paired", "mixed"]
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlex.evaluation.design import ALPHA, Design
+from voxlex.core.significance import ALPHA
+from voxlex.evaluation.design import Design
 
 # The folds' models share training samples, so their errors are correlated and vary more than they seem to.
 SHARED_TRAINING = 1.5

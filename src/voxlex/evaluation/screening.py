@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from voxlex.core.errors import VoxlexError, some_of
-from voxlex.evaluation.design import ALPHA
+from voxlex.core.significance import ALPHA
 from voxlex.evaluation.permutation import PermutationTest, permutation_test
 
 FEWEST_REPLICATES = 2

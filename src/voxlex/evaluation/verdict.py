@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from voxlex.core.significance import ALPHA, format_p
 from voxlex.evaluation.confounding import Confounder
-from voxlex.evaluation.design import ALPHA, replicates_to_confirm
+from voxlex.evaluation.design import replicates_to_confirm
 from voxlex.evaluation.intervals import Estimate
 from voxlex.evaluation.permutation import PermutationTest
 
@@ -78,11 +79,6 @@ def outcome_of(test: PermutationTest) -> Outcome:
     return "different" if test.p_value <= ALPHA else "no evidence of a difference"
 
 
-def format_p(p_value: float) -> str:
-    """Two significant figures, or more where rounding would hide on which side of `ALPHA` it lies."""
-    return f"{p_value:.4f}" if ALPHA < p_value < ALPHA + 0.001 else f"{p_value:.2g}"
-
-
 def _headline(outcome: Outcome, classes: Sequence[str], shortcut_explains: bool) -> str:
     two = len(classes) == 2
     subject = f"'{classes[0]}' and '{classes[1]}'" if two else f"the {len(classes)} conditions"
@@ -150,7 +146,7 @@ def _describe_shortcut(shortcut: Estimate, advantage: Estimate, above_chance: bo
 def _describe_confounder(confounder: Confounder, classes: Sequence[str]) -> str:
     first, second = (classes[label] for label in confounder.classes)
     return (
-        f"The column '{confounder.column}' is confounded with the label: alone, it tells '{first}' from "
+        f"'{confounder.column}' is confounded with the label: alone, it tells '{first}' from "
         f"'{second}' with a balanced accuracy of {confounder.balanced_accuracy:.2f}. If it records how the "
         "images were taken, a difference may come from that and not from the condition."
     )

@@ -2,14 +2,12 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from voxlex.core.choices import EmbeddingMethod
 from voxlex.core.progress import log
-
-Method = Literal["umap", "pca"]
 
 COMPONENTS = 50
 NEIGHBOURS = 15
@@ -31,7 +29,7 @@ class Embedding:
         samples are too few to span are zero.
     """
 
-    method: Method
+    method: EmbeddingMethod
     plane: np.ndarray
     space: np.ndarray
     pca: np.ndarray
@@ -50,7 +48,7 @@ class Embedding:
         }
 
 
-def embed(vectors: np.ndarray, *, method: Method = "umap", seed: int = 0) -> Embedding:
+def embed(vectors: np.ndarray, *, method: EmbeddingMethod = "umap", seed: int = 0) -> Embedding:
     """Embed vectors (samples, features) by PCA and, if asked, by UMAP of the principal components."""
     # UMAP amplifies the last bit of its input, which depends on how BLAS splits its sums among threads.
     with threadpool_limits(1):

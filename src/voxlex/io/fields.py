@@ -17,7 +17,7 @@ from voxlex.io.listing.rows import JOINER, Row
 from voxlex.io.reading import Scene, open_scenes
 
 MAX_SAMPLES = 2_000_000
-Source = tuple[Path, int]
+SceneKey = tuple[Path, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ class Field:
     row: Row
     file_name: str
     scenes: Sequence[Scene]
-    source: Source
+    source: SceneKey
     place: int | None
     frame: int | None
     label: str | None
@@ -171,7 +171,7 @@ def _plate_name(path: Path, name: str) -> str:
     return next((folder.name for folder in path.parents if folder.suffix == ".zarr"), name)
 
 
-def _sources(scenes: Sequence[Scene]) -> list[Source]:
+def _sources(scenes: Sequence[Scene]) -> list[SceneKey]:
     seen: Counter[Path] = Counter()
     sources = []
     for scene in scenes:

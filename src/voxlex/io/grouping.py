@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from voxlex.core.options import InputOptions
 from voxlex.core.sample import Skipped
 from voxlex.core.wells import well_name
-from voxlex.io.fields import Field, Source
+from voxlex.io.fields import Field, SceneKey
 from voxlex.io.findings import Findings
 from voxlex.io.listing.rows import JOINER
 
@@ -38,7 +38,7 @@ def assign_groups(
 ) -> tuple[list[str], str]:
     """The group of each field, and where the groups came from."""
     several_plates = len({_plate(field) for field in fields}) > 1
-    owners: dict[Source, tuple[Field, str]] = {}
+    owners: dict[SceneKey, tuple[Field, str]] = {}
     groups, origins = [], set()
     for field in fields:
         owner, owners_group = owners.get(field.source, (field, ""))

@@ -15,7 +15,7 @@ from voxlex.core.options import InputOptions
 from voxlex.core.sample import MaskReading, Sample, Skipped
 from voxlex.io.fields import Field
 from voxlex.io.findings import Findings
-from voxlex.io.objects import Survey, connected_pieces, survey
+from voxlex.io.objects import Inventory, connected_pieces, take_inventory
 from voxlex.io.reading import Scene, open_scenes
 from voxlex.io.regions import keep_scenes
 from voxlex.io.selection import whole_number
@@ -36,7 +36,7 @@ class Masks:
         # Frames of a scene, and rows that pick objects of one label image, follow one another.
         self._scenes = lru_cache(8)(lambda path, axes: open_scenes(path, axes=axes))
         self._stamp = lru_cache(8)(lambda path, axes: stamp_scenes(self._scenes(path, axes)))
-        self._survey = lru_cache(4)(self._read)
+        self._inventory = lru_cache(4)(self._read)
         self._with_background = self._with_several_ids = False
         self._without_background: list[str] = []
         self._undivided: list[tuple[Path, Array]] = []
@@ -52,12 +52,12 @@ class Masks:
         elif not divided:
             yield replace(whole, mask=path, mask_reading=reading)
             return
-        found = self._survey(path, reading)
+        found = self._inventory(path, reading)
         self._check_values(found, path, field)
         # A label image that already tells its objects apart is not split again.
         if self.options.split_mask and not (field.row.objects and len(found.values) > 1):
             reading = replace(reading, split=True)
-            found = self._survey(path, reading)
+            found = self._inventory(path, reading)
         whole = replace(whole, mask=path, mask_reading=reading)
         voxels = int(found.voxels.sum())
         if voxels < MIN_VOXELS:
@@ -77,7 +77,7 @@ class Masks:
                 "cover its whole image. Say which value is inside with --mask-value."
             )
         for path, values in () if self._with_several_ids else self._undivided:
-            pieces = survey(connected_pieces(values), str(path)).voxels
+            pieces = take_inventory(connected_pieces(values), str(path)).voxels
             if np.sum(pieces >= pieces.max() / 10) > 1:
                 self.findings.problem(
                     f"{path} is listed as objects, but has one value for {len(pieces):,} separate pieces. "
@@ -138,11 +138,11 @@ class Masks:
     def _values(self, path: Path, reading: MaskReading) -> Array:
         return mask_view(self._scenes(path, reading.axes)[reading.scene].image, reading.frame, reading.value)
 
-    def _read(self, path: Path, reading: MaskReading) -> Survey:
+    def _read(self, path: Path, reading: MaskReading) -> Inventory:
         values = self._values(path, reading)
-        return survey(connected_pieces(values) if reading.split else values, str(path))
+        return take_inventory(connected_pieces(values) if reading.split else values, str(path))
 
-    def _check_values(self, found: Survey, path: Path, field: Field) -> None:
+    def _check_values(self, found: Inventory, path: Path, field: Field) -> None:
         values, as_ids = found.values, field.row.objects and not self.options.split_mask
         fractional = (
             values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.rint(values))).all()
@@ -167,7 +167,7 @@ class Masks:
                 path.name,
             )
 
-    def _objects(self, whole: Sample, found: Survey, path: Path) -> Iterator[Sample]:
+    def _objects(self, whole: Sample, found: Inventory, path: Path) -> Iterator[Sample]:
         if len(found.values) > 1:
             self._with_several_ids = True
         elif not whole.mask_reading.split and whole.mask_reading.value is None:
@@ -219,7 +219,7 @@ def _has_one_channel(mask: Image) -> bool:
     return mask.rgb or mask.data.shape[1] == 1
 
 
-def _picked_objects(found: Survey, cell: str, path: Path) -> Sequence[int]:
+def _picked_objects(found: Inventory, cell: str, path: Path) -> Sequence[int]:
     if not cell:
         return range(len(found.values))
     if not (places := np.flatnonzero(found.values == whole_number(cell)).tolist()):

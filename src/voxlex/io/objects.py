@@ -18,7 +18,7 @@ _BLOCK_VOXELS = 2**23
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Inventory:
     """Each non-zero value in rising order, its count of voxels, and the first and last corner of its box."""
 
     values: np.ndarray
@@ -33,7 +33,7 @@ class Survey:
         return start, np.minimum(self.last + 1 + margin, shape) - start
 
 
-def survey(mask: Array, name: str) -> Survey:
+def take_inventory(mask: Array, name: str) -> Inventory:
     """Read a ZYX mask block by block."""
     total = None
     for box in _blocks(mask.shape):
@@ -64,7 +64,7 @@ def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
         yield slice(z, z + planes), slice(y, y + rows)
 
 
-def _runs(block: np.ndarray, z_start: int, y_start: int) -> Survey:
+def _runs(block: np.ndarray, z_start: int, y_start: int) -> Inventory:
     """One entry for each run of equal non-zero values along x, of which there are far fewer than voxels."""
     changes = np.ones(block.shape, bool)
     np.not_equal(block[..., 1:], block[..., :-1], out=changes[..., 1:])
@@ -75,17 +75,17 @@ def _runs(block: np.ndarray, z_start: int, y_start: int) -> Survey:
     first = np.stack(np.unravel_index(starts[inside], block.shape), axis=1) + np.array([z_start, y_start, 0])
     last = first.copy()
     last[:, 2] += lengths - 1
-    return Survey(values[inside], lengths, first, last)
+    return Inventory(values[inside], lengths, first, last)
 
 
-def _merged(parts: list[Survey]) -> Survey:
+def _merged(parts: list[Inventory]) -> Inventory:
     values, voxels, first, last = (
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("values", "voxels", "first", "last")
     )
     order = np.argsort(values, kind="stable")
     distinct, starts = np.unique(values[order], return_index=True)
-    return Survey(
+    return Inventory(
         distinct,
         np.add.reduceat(voxels[order], starts),
         np.minimum.reduceat(first[order], starts),

@@ -82,7 +82,6 @@ def survey_study(
         check_count(len(samples))
     masks.check_study()
     _check_samples(samples, findings)
-    _note_copies(samples, findings)
     study = Study(
         samples=tuple(sorted(samples, key=lambda sample: sample.id)),
         grouping=grouping,
@@ -173,26 +172,11 @@ def _note_spellings(fields: list[Field], findings: Findings) -> None:
             findings.note(f"{column} that differ only in letter case were kept apart.", *alike)
 
 
-def _note_copies(samples: list[Sample], findings: Findings) -> None:
-    """Blank images are alike too, and are skipped later, so copies are not refused."""
-    groups, files = defaultdict(set), defaultdict(set)
-    for sample in samples:
-        groups[sample.stamp, sample.scene].add(sample.group)
-        files[sample.stamp, sample.scene].add(sample.listed_path)
-    for key, names in files.items():
-        if key[0] and len(names) > 1 and len(groups[key]) > 1:
-            findings.note(
-                "Files with the same content lie in different groups. Unless they are blank, they make the "
-                "result look better than it is: keep one of each.",
-                *names,
-            )
-
-
 def _check_samples(samples: list[Sample], findings: Findings) -> None:
     if repeated := [name for name, count in Counter(sample.id for sample in samples).items() if count > 1]:
         findings.problem(f"Several rows give the same sample ({some_of(repeated)}). List each once.")
     if not samples and not findings.problems:
-        reasons = some_of([f"{entry.id} ({entry.reason})" for entry in findings.skipped])
+        reasons = some_of(findings.skipped)
         findings.problem(
             f"No sample can be analysed: {reasons}. Check the masks."
             if reasons

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from voxlex.core.image import Array, Image
+from voxlex.io.indexing import explicit_slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +22,8 @@ class View:
         return np.asarray(self[...], dtype)
 
     def __getitem__(self, key: Any, /) -> np.ndarray:
-        items = list(key) if isinstance(key, tuple) else [key]
-        gap = items.index(...) if ... in items else len(items)
-        items[gap : gap + 1] = [slice(None)] * (len(self.shape) - len(items) + (... in items))
-        picks = [range(size)[item] for item, size in zip(items, self.shape, strict=True)]
-        parts = [
-            slice(p.start, p.stop, p.step) if isinstance(p, range) else slice(p, p + 1, 1) for p in picks
-        ]
-        return self.read(*parts)[*(slice(None) if isinstance(pick, range) else 0 for pick in picks)]
+        parts, squeeze = explicit_slices(key, self.shape)
+        return self.read(*parts)[squeeze]
 
 
 def channel_view(image: Image, frame: int, channels: tuple[int, ...]) -> View:

@@ -88,3 +88,8 @@ class Block:
 def sources_of(blocks: Iterable[Block]) -> list[Source]:
     """Each distinct source once, so that blocks which share a descriptor share its bag."""
     return list({block.source.key: block.source for block in blocks}.values())
+
+
+def check_sources(sources: Iterable[Source], plan: Plan) -> list[str]:
+    """Notes on how the descriptors suit a study. Raises `VoxlexError` if one cannot work there."""
+    return [note for source in sources for note in source.descriptor.check_plan(plan)]

@@ -51,9 +51,11 @@ class Model:
         """(n, classes) logits."""
         return self.recipe.classifier.scores(self.state, vectors)
 
-    def novelty(self, pooled: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """One value a sample; above 1, it is unlike anything that the model was trained on."""
-        return novelty(self.familiar, self.encoding.means(pooled, counts))
+    def classify(self, bags: Bags) -> tuple[np.ndarray, float]:
+        """A sample's logits, and its novelty: above 1, it is unlike anything in training."""
+        pooled, counts = (values[None] for values in self.encoding.pool(bags))
+        scores = self.scores(self.encoding.vectors(pooled, counts))
+        return scores[0], novelty(self.familiar, self.encoding.means(pooled, counts))[0]
 
     @cached_property
     def weights(self) -> np.ndarray:

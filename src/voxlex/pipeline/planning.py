@@ -194,9 +194,8 @@ def _far_from_grid(samples: Sequence[Sample], plan: Plan) -> str:
 
 def _diameters(samples: Sequence[Sample], spacings: np.ndarray, plan: Plan) -> np.ndarray:
     voxels = np.array([sample.voxels for sample in samples], float)
-    if plan.volumetric:
-        return np.cbrt(6 / np.pi * voxels * spacings.prod(axis=1))
-    return np.sqrt(4 / np.pi * voxels * spacings[:, 1:].prod(axis=1))
+    sizes = voxels * spacings[:, plan.axes].prod(axis=1)
+    return np.cbrt(6 / np.pi * sizes) if plan.volumetric else np.sqrt(4 / np.pi * sizes)
 
 
 def _to_half_octave(size: float) -> float:

@@ -11,6 +11,7 @@ import pandas as pd
 from voxlex.core.citations import RANA
 from voxlex.core.errors import some_of
 from voxlex.core.sample import Study
+from voxlex.core.significance import ALPHA, p_text
 from voxlex.core.volume import Volume
 from voxlex.report import plots
 from voxlex.report.elements import (
@@ -28,7 +29,7 @@ from voxlex.report.elements import (
     Text,
 )
 from voxlex.report.pictures import still
-from voxlex.report.style import INK, colours, p_text, shorten
+from voxlex.report.style import INK, colours, shorten
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
 
 MAIN_RATIOS = ("intensity_ratio", "aggregation_ratio", "threshold_ratio")
 """The two ratios of Rana et al., and the older one of the 60% threshold."""
-LEVEL = 0.05
 # A direction that fewer of the matrices share belongs to the projection, not to the nuclei.
 LEAST_AGREEMENT = 0.8
 # A rank-biserial correlation of this size is conventionally a large one.
@@ -108,7 +108,7 @@ def findings(shown: ChromatinReport) -> list[str]:
     main = list(shown.tests[shown.tests["measure"].isin(MAIN_RATIOS[:2])].itertuples())
     outcomes = [_outcome(test, shown.projections) for test in main]
     sizes = shown.tests[shown.tests["measure"] == "patches"]
-    unequal = sizes[(sizes["p_groups"] <= LEVEL) | (sizes["effect_nuclei"].abs() >= LARGE_EFFECT)]
+    unequal = sizes[(sizes["p_groups"] <= ALPHA) | (sizes["effect_nuclei"].abs() >= LARGE_EFFECT)]
     if len(unequal):
         pairs = some_of(
             [f"{test.second} against {test.first}" for test in unequal.itertuples()], separator="; "
@@ -142,8 +142,8 @@ def _follows_size(test: Any, unequal: pd.DataFrame) -> bool:
 def _outcome(test: Any, projections: int) -> str:
     if np.isnan(test.p_groups):
         return "not tested"
-    few = test.smallest_p > LEVEL
-    if not (np.isclose(test.p_groups, test.smallest_p) if few else test.q_groups <= LEVEL):
+    few = test.smallest_p > ALPHA
+    if not (np.isclose(test.p_groups, test.smallest_p) if few else test.q_groups <= ALPHA):
         return "inconclusive" if few else "not confirmed"
     if test.matrices_agreeing < LEAST_AGREEMENT * projections:
         return "not confirmed, since it depends on the random matrix"
@@ -156,7 +156,7 @@ def _sentence(test: Any, outcome: str, projections: int) -> str:
     if outcome == "not tested":
         return f"{subject}: not tested, with values from {groups}."
     needed = f" {'Six pairs' if test.paired else 'Four groups a class'} could confirm it." * (
-        test.smallest_p > LEVEL
+        test.smallest_p > ALPHA
     )
     return (
         f"{subject}: {test.direction}; {outcome} ({groups}, {p_text(test.p_groups)}, "

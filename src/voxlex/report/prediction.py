@@ -1,14 +1,30 @@
 """The report of a saved model on new images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
-from voxlex.report.elements import Bullets, Element, Headline, Note, Numbers, Section, Table
+from voxlex.report.elements import (
+    Bullets,
+    Element,
+    Gallery,
+    Headline,
+    Note,
+    Numbers,
+    Picture,
+    Section,
+    Table,
+    Text,
+)
+from voxlex.report.pictures import channel_key
+from voxlex.report.run.examples import PICTURE_WIDTH, map_key
 
 
-def prediction_sections(predictions: pd.DataFrame, classes: Sequence[str], study: Study) -> list[Section]:
+def prediction_sections(
+    predictions: pd.DataFrame, classes: Sequence[str], study: Study, *, examples: Section
+) -> list[Section]:
     counts = predictions["predicted"].value_counts()
     unfamiliar = predictions[predictions["unfamiliar"]]
     shown = ["id", "predicted", *(f"p_{name}" for name in classes), "novelty"]
@@ -30,12 +46,26 @@ def prediction_sections(predictions: pd.DataFrame, classes: Sequence[str], study
         ),
         Table(unfamiliar[shown].sort_values("novelty", ascending=False), "A novelty above 1 is unfamiliar."),
     ]
-    remarks = [*study.notes, *(f"{entry.id} was skipped: {entry.reason}." for entry in study.skipped)]
     return [
         Section("Result", overview),
+        examples,
         Section("Unfamiliar samples", doubts if len(unfamiliar) else []),
         Section(
             "Samples", [Table(predictions[shown], "predictions.csv has every row and its map.", rows=200)]
         ),
-        Section("Notes", [Bullets(remarks)] if remarks else []),
+        Section("Notes", [Bullets(study.remarks)] if study.remarks else []),
+    ]
+
+
+def example_elements(
+    galleries: Mapping[str, Sequence[Picture]], classes: Sequence[str], plan: Plan, *, mapped: bool
+) -> list[Element]:
+    sentences = [
+        f"Samples of each class from more to less confident{', as maximum projections' * plan.volumetric}.",
+        f"Each is followed by its map. {map_key(classes)}" * mapped,
+        channel_key(plan.channels, plan.rgb),
+    ]
+    return [
+        Text(" ".join(filter(None, sentences))),
+        *(Gallery(pictures, title, PICTURE_WIDTH) for title, pictures in galleries.items()),
     ]

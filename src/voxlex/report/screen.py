@@ -9,6 +9,7 @@ import pandas as pd
 
 from voxlex.core.errors import some_of
 from voxlex.core.sample import Study
+from voxlex.core.significance import p_text
 from voxlex.report import screen_plots
 from voxlex.report.elements import (
     Bullets,
@@ -26,7 +27,7 @@ from voxlex.report.elements import (
     Table,
     Text,
 )
-from voxlex.report.style import number, p_text
+from voxlex.report.style import number
 
 SHOWN_CONDITIONS = 40
 SHOWN_PLATES = 24
@@ -79,14 +80,13 @@ class ScreenReport:
 
 def screen_sections(screen: ScreenReport) -> list[Section]:
     study = screen.study
-    remarks = [*study.notes, *(f"{entry.id} was skipped: {entry.reason}." for entry in study.skipped)]
     return [
         Section("Result", _result(screen)),
         Section("Ranking", _ranking(screen)),
         Section("Similarity", _similarity(screen)),
         Section("Plates", _plates(screen)),
         Section("What sets them apart", _hits(screen)),
-        Section("Notes", [Bullets([f"The groups come from {study.grouping}.", *remarks])]),
+        Section("Notes", [Bullets([f"The groups come from {study.grouping}.", *study.remarks])]),
         Section("Methods", [Text(_methods(screen)), Downloads(_FILES)]),
     ]
 

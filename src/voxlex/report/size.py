@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.plan import Plan
+from voxlex.core.significance import format_p
 from voxlex.evaluation.assessment import Assessment
 from voxlex.evaluation.scores import Scores, overall_roc
-from voxlex.evaluation.verdict import format_p
 from voxlex.report import plots
 from voxlex.report.elements import Element, Figure, Note, Text
 from voxlex.report.scorecards import roc_figure, titled_table
@@ -64,7 +64,7 @@ def size_elements(subsets: Sequence[Subset], plan: Plan, *, large: str | None) -
                 axes.stairs(counts, edges, color=colour, linewidth=1.2)
             axes.set(title=subset.name, ylabel="Samples")
         plots.log_scale(panels[-1], "x")
-        panels[-1].set_xlabel(f"Volume ({plan.unit}³)" if plan.volumetric else f"Area ({plan.unit}²)")
+        panels[-1].set_xlabel(f"{'Volume' if plan.volumetric else 'Area'} ({plan.size_unit})")
         plots.class_legend(panels[-1], classes)
 
     return [

@@ -70,11 +70,6 @@ def aligned(values: Sequence[float]) -> list[str]:
     ]
 
 
-def p_text(value: float, name: str = "p") -> str:
-    """Such as "p = 0.012"."""
-    return f"{name} < 0.0001" if value < 1e-4 else f"{name} = {value:.2g}"
-
-
 def shorten(text: str, length: int = 28) -> str:
     """A name cut in the middle to fit an axis or a legend."""
     return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"

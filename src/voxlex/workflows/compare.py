@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voxlex.core.choices import refuse_unused
 from voxlex.core.errors import VoxlexError
 from voxlex.core.plan import Plan
 from voxlex.evaluation.comparison import Comparison, compare_entries
@@ -19,11 +20,11 @@ from voxlex.report.page import write_report
 from voxlex.report.run.examples import sample_elements
 from voxlex.workflows.contenders import Contender, describe_contenders, enter
 from voxlex.workflows.describing import Described, plan_study
-from voxlex.workflows.job import Job, PathLike, open_job
+from voxlex.workflows.design import Design, join_copies, make_design, open_to_classify
 from voxlex.workflows.objects.study import choose_objects
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 from voxlex.workflows.sample_tables import sample_table
-from voxlex.workflows.validation import Design, make_design, open_to_classify
 
 PSEUDO_3D = "-pseudo3d"
 
@@ -57,6 +58,7 @@ def compare(
     folds, seed
         The recipes' own if they all agree, and else 5 and 0.
     """
+    refuse_unused("compare", options, "maps", "export")
     given = [recipes] if isinstance(recipes, str | os.PathLike | Recipe) else list(recipes)
     given = [*given, recipe] if recipe else given or ["default"]
     if len(given) < 2 and not each_channel:
@@ -71,7 +73,7 @@ def compare(
         contenders = (
             _by_channel(named, plan) if each_channel else [Contender(*item) for item in named.items()]
         )
-        described = describe_contenders(job, study, plan, contenders)
+        described = join_copies(describe_contenders(job, study, plan, contenders))
         design = make_design(described.study, folds=common.folds, seed=common.seed)
         entries = enter(job, described, contenders, design=design)
         twins = [(each.name.replace(PSEUDO_3D, ""), each.name) for each in entries if PSEUDO_3D in each.name]

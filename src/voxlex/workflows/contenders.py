@@ -15,11 +15,13 @@ from voxlex.core.progress import log
 from voxlex.core.sample import Study
 from voxlex.core.volume import Census, Volume
 from voxlex.evaluation.comparison import Entry
-from voxlex.pipeline.blocks import Bags, Source, sources_of
+from voxlex.pipeline.blocks import Bags, Source, check_sources, sources_of
 from voxlex.pipeline.recipe import Recipe
+from voxlex.workflows.assessing import assess_validation
 from voxlex.workflows.describing import Described, describe_study, measure_plan
-from voxlex.workflows.job import Job
-from voxlex.workflows.validation import Design, assess_validation, cross_validate
+from voxlex.workflows.design import Design
+from voxlex.workflows.runtime.job import Job
+from voxlex.workflows.validation import cross_validate
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class _TimedSource(Source):
         return bag
 
     def margin(self, census: Census, spacing: Spacing, plan: Plan) -> Shape | None:
-        seen = census if self.alone is None else census.mixed(lambda values: values[[self.alone]])
+        seen = census if self.alone is None else census.select([self.alone])
         return self.plain.margin(seen, spacing, _narrowed(plan, self.alone))
 
     @property
@@ -112,7 +114,7 @@ def describe_contenders(job: Job, study: Study, plan: Plan, contenders: Sequence
             contender.recipe.check()
             seen = _narrowed(plan, contender.channel)
             plain = sources_of(contender.recipe.blocks_for(seen))
-            notes += [note for source in plain for note in source.descriptor.check_plan(seen)]
+            notes += check_sources(plain, seen)
             timed = [_TimedSource(source.descriptor, source.channel, contender.channel) for source in plain]
             contender.sources = [shared.setdefault(source.key, source) for source in timed]
     _check_any_stands(contenders)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voxlex.core.choices import Embedding
+from voxlex.core.choices import EmbeddingMethod
 from voxlex.imaging.blur import gaussian
 from voxlex.io.maps import write_image, write_labels
 from voxlex.pipeline.recipe import RecipeLike, prepare_recipe
-from voxlex.workflows.job import Job, PathLike, open_job
 from voxlex.workflows.result import Result
 from voxlex.workflows.run import analyse
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 
 SHAPE = (24, 64, 64)
 SPACING = (0.4, 0.2, 0.2)
@@ -24,7 +24,7 @@ def demo(
     output: PathLike = "demo-output",
     *,
     recipe: RecipeLike = "default",
-    embedding: Embedding | None = None,
+    embedding: EmbeddingMethod | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     **options: Any,

@@ -11,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.plan import Plan
-from voxlex.pipeline.blocks import Bags, sources_of
+from voxlex.pipeline.blocks import Bags, check_sources, sources_of
 from voxlex.pipeline.encoding import Encoding, draw_rows, fit_encoding
 from voxlex.pipeline.evidence import against_others, probabilities
 from voxlex.pipeline.model import fit_model
 from voxlex.pipeline.planning import follow_plan
 from voxlex.pipeline.recipe import Recipe, RecipeLike, prepare_recipe
 from voxlex.workflows.arrays import Held, hold, measure_arrays, plan_arrays, with_samples
-from voxlex.workflows.workers import Workers
+from voxlex.workflows.runtime.workers import Workers
 
 Images = Sequence[Any]
 """Arrays, `Image`s, or (image, mask) tuples."""
@@ -62,8 +62,7 @@ class _ImageEstimator(BaseEstimator):
         self.recipe_ = prepare_recipe(self.recipe, seed=self.seed)
         plan, held = plan_arrays(self._hold(images))
         sources = sources_of(self.recipe_.blocks_for(plan))
-        for source in sources:
-            source.descriptor.check_plan(plan)
+        check_sources(sources, plan)
         self.plan_ = measure_arrays(held, plan, sources)
         return list(Workers(self.jobs).map(self._bags, held))
 

@@ -7,7 +7,7 @@ import pandas as pd
 from voxlex.core.choices import Export
 from voxlex.io.export import write_h5ad, write_parquet
 from voxlex.io.tables import read_table
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 
 _LAYOUTS = ("pca", "umap", "umap3d")
 

@@ -18,7 +18,7 @@ from voxlex.io.regions import open_region
 from voxlex.pipeline.evidence import Evidence, Points, against_others
 from voxlex.pipeline.storage import add_array
 from voxlex.workflows.describing import Described
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.tiling import is_large
 
 EVIDENCE_FILE = "evidence.npz"

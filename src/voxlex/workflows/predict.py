@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,23 @@ from voxlex.core.errors import VoxlexError
 from voxlex.core.options import InputOptions
 from voxlex.core.sample import Study
 from voxlex.io.study import open_study
-from voxlex.pipeline.evidence import Evidence
+from voxlex.pipeline.evidence import Evidence, probabilities
 from voxlex.pipeline.model import Model
 from voxlex.pipeline.planning import follow_plan
 from voxlex.pipeline.storage import load_model
-from voxlex.report.page import write_report
-from voxlex.report.prediction import prediction_sections
-from voxlex.workflows.describing import check_any_left, describe_study
-from voxlex.workflows.job import PathLike, open_job
+from voxlex.report.elements import Element, Picture
+from voxlex.report.page import guarded_section, write_report
+from voxlex.report.prediction import example_elements, prediction_sections
+from voxlex.report.run.examples import call_captions
+from voxlex.workflows.describing import Described, check_any_left, describe_study
+from voxlex.workflows.insights.looks import evenly, for_samples, look_at
 from voxlex.workflows.mapping import choose_mapped, without_evidence, write_evidence
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 from voxlex.workflows.sample_tables import sample_table, score_columns
 from voxlex.workflows.sources import write_sources
+
+EXAMPLES, MOST_CLASSES = 3, 24
 
 
 def predict(
@@ -48,7 +54,7 @@ def predict(
         As for `run`. The model's own `axes`, `channels` and `mask_value` are used where they fit.
     """
     model = model if isinstance(model, Model) else load_model(model)
-    asked = replace(model.recipe, input=InputOptions()).override(maps=maps, **options)
+    asked = replace(model.recipe, input=InputOptions.of(options)).override(maps=maps)
     model.recipe.check()
     with open_job("predict", input, output, jobs=jobs, scheduler=scheduler) as job:
         with job.stage("open"):
@@ -60,15 +66,11 @@ def predict(
             study = segment_study(job, study, model.recipe.segmenting, rules).study
         described = describe_study(job, study, model.plan, sources=model.sources)
 
-        def classify(index: int) -> tuple[np.ndarray, float]:
-            pooled, counts = (values[None] for values in model.encoding.pool(described.bags[index]))
-            return model.scores(model.encoding.vectors(pooled, counts))[0], model.novelty(pooled, counts)[0]
-
         def evidence_of(index: int) -> Evidence:
             return model.evidence(described.bags[index])
 
         with job.stage("classify"):
-            classified = job.workers.map(classify, range(len(described.samples)), "Classifying")
+            classified = job.workers.map(model.classify, described.bags, "Classifying")
             scores, novelty = map(np.array, zip(*classified, strict=True))
         if model.recipe.has_maps:
             mapped = choose_mapped(asked.analysis.maps, scores.argmax(axis=1), scores)
@@ -87,11 +89,37 @@ def predict(
             "predicted": {name: counts[name] for name in model.classes},
             "unfamiliar": predictions["id"][novelty > 1].tolist(),
         }
-        write_report(
-            job.folder, "Predictions", prediction_sections(predictions, model.classes, described.study)
-        )
+        with job.stage("report"):
+            examples = guarded_section("Examples", lambda: _examples(job, described, model, scores, novelty))
+            sections = prediction_sections(predictions, model.classes, described.study, examples=examples)
+            write_report(job.folder, "Predictions", sections, subtitle=f"recipe {model.recipe.name}")
         job.write_summary(described.study, findings)
     return Result(output)
+
+
+def _examples(
+    job: Job, described: Described, model: Model, scores: np.ndarray, novelty: np.ndarray
+) -> list[Element]:
+    """Samples of each predicted class, from more to less sure, and the most unfamiliar ones."""
+    chances = probabilities(scores)
+
+    def pictures(index: int) -> list[Picture]:
+        evidence = model.evidence(described.bags[index]) if model.recipe.has_maps else None
+        captions = call_captions(described.samples[index], model.classes, chances[index])
+        return look_at(described, index).with_map(evidence, captions)
+
+    surest = np.argsort(-chances.max(axis=1), kind="stable")
+    chosen = {}
+    for label, name in enumerate(model.classes[:MOST_CLASSES]):
+        members = surest[scores.argmax(axis=1)[surest] == label]
+        chosen[f"Predicted as {name}"] = members[evenly(len(members), EXAMPLES)]
+    chosen["The most unfamiliar"] = np.argsort(-novelty, kind="stable")[: min(EXAMPLES, (novelty > 1).sum())]
+    galleries = {
+        title: list(chain(*for_samples(job, described, pictures, indices=indices.tolist())))
+        for title, indices in chosen.items()
+        if len(indices)
+    }
+    return example_elements(galleries, model.classes, model.plan, mapped=model.recipe.has_maps)
 
 
 def _needs_segmenting(model: Model, study: Study) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voxlex.core.choices import Embedding, Export
+from voxlex.core.choices import EmbeddingMethod, Export, refuse_unused
 from voxlex.core.errors import VoxlexError
 from voxlex.evaluation.clusters import Clusters, find_clusters
 from voxlex.explanation.embedding import embed
@@ -16,17 +16,17 @@ from voxlex.pipeline.recipe import Recipe, RecipeLike, prepare_recipe
 from voxlex.report.clusters import cluster_elements
 from voxlex.report.elements import Bullets, Downloads, Element, Gallery, Headline, Picture, Section, Text
 from voxlex.report.page import guarded_section, write_report
-from voxlex.report.pictures import still
 from voxlex.report.run.examples import sample_elements
 from voxlex.workflows.describing import Described, describe_for
+from voxlex.workflows.design import numbered
 from voxlex.workflows.exporting import export_profiles
 from voxlex.workflows.insights.embedding import show_embedding
 from voxlex.workflows.insights.looks import for_samples, look_at
-from voxlex.workflows.job import Job, PathLike, open_job
 from voxlex.workflows.objects.study import choose_objects
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 from voxlex.workflows.sample_tables import profile_table
-from voxlex.workflows.validation import encode_all, numbered
+from voxlex.workflows.validation import encode_all
 
 TYPICAL_SAMPLES = 6
 MOST_GALLERIES = 20
@@ -47,7 +47,7 @@ def profile(
     *,
     recipe: RecipeLike = "default",
     seed: int | None = None,
-    embedding: Embedding | None = None,
+    embedding: EmbeddingMethod | None = None,
     clusters: int | None = None,
     export: Export | Sequence[Export] | None = None,
     jobs: int | None = None,
@@ -69,6 +69,7 @@ def profile(
     """
     if clusters is not None and (not isinstance(clusters, Integral) or clusters < 2):
         raise VoxlexError(f"--clusters must be 2 or more, not {clusters!r}. Leave it out to have it chosen.")
+    refuse_unused("profile", options, "folds", "maps")
     recipe = prepare_recipe(recipe, seed=seed, embedding=embedding, export=export, **options)
     check_export(recipe.extras.export)
     with open_job("profile", input, output, jobs=jobs, scheduler=scheduler) as job:
@@ -127,11 +128,9 @@ def _explore(
 
 def _galleries(job: Job, described: Described, points: np.ndarray, clusters: Clusters) -> list[Element]:
     """For each of the largest clusters, the samples nearest its centre."""
-    plan = described.plan
 
     def picture(index: int) -> Picture:
-        volume, name = look_at(described, index).volume, described.samples[index].id
-        return still(volume, rgb=plan.rgb, unit=plan.unit, size=224, caption=name)
+        return look_at(described, index).picture(size=224, caption=described.samples[index].id)
 
     galleries: list[Element] = []
     for cluster in range(min(clusters.count, MOST_GALLERIES)):

@@ -6,33 +6,30 @@ from typing import Any
 
 import pandas as pd
 
-from voxlex.core.choices import Embedding, Maps
+from voxlex.core.choices import EmbeddingMethod, Maps
 from voxlex.io.export import check_export
 from voxlex.pipeline.recipe import Recipe, RecipeLike, prepare_recipe
 from voxlex.pipeline.storage import MODEL_FILE, save_model
 from voxlex.report.page import guarded_section
-from voxlex.workflows.blocks import block_sections
-from voxlex.workflows.channels import channel_shares
+from voxlex.workflows.assessing import assess_validation
 from voxlex.workflows.checks.scaling import scaling_check
 from voxlex.workflows.checks.size import check_size_split, size_check
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.elbow import elbow_sections
+from voxlex.workflows.design import join_copies, make_design, open_to_classify
 from voxlex.workflows.exporting import export_profiles
+from voxlex.workflows.insights.blocks import block_sections
+from voxlex.workflows.insights.channels import channel_shares
+from voxlex.workflows.insights.elbow import elbow_sections
+from voxlex.workflows.insights.networks import network_sections
 from voxlex.workflows.insights.reporting import RunReport
-from voxlex.workflows.job import Job, PathLike, open_job
+from voxlex.workflows.insights.timelapse import time_section
 from voxlex.workflows.mapping import choose_mapped, without_evidence, write_evidence
 from voxlex.workflows.objects.study import choose_objects
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 from voxlex.workflows.sample_tables import profile_table, sample_table, score_columns
 from voxlex.workflows.sources import write_sources
-from voxlex.workflows.timelapse import time_section
-from voxlex.workflows.validation import (
-    Validation,
-    assess_validation,
-    cross_validate,
-    make_design,
-    open_to_classify,
-)
+from voxlex.workflows.validation import Validation, cross_validate
 
 
 def run(
@@ -43,7 +40,7 @@ def run(
     folds: int | None = None,
     seed: int | None = None,
     maps: Maps | None = None,
-    embedding: Embedding | None = None,
+    embedding: EmbeddingMethod | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     **options: Any,
@@ -84,7 +81,7 @@ def analyse(job: Job, input: PathLike, recipe: Recipe, *, title: str = "", notes
         study = open_to_classify(input, recipe.input)
     study, object_sections = choose_objects(job, study, recipe)
     check_size_split(study, recipe.extras)
-    described = describe_for(job, replace(study, notes=(*notes, *study.notes)), recipe)
+    described = join_copies(describe_for(job, replace(study, notes=(*notes, *study.notes)), recipe))
     design = make_design(described.study, folds=recipe.folds, seed=recipe.seed)
     validation = cross_validate(job, described, recipe, design=design)
     with job.stage("test"):
@@ -95,8 +92,7 @@ def analyse(job: Job, input: PathLike, recipe: Recipe, *, title: str = "", notes
 
     # Sections that check the result or belong to some recipes only.
     checks = [time_section(job, predictions, design.classes), *block_sections(job, validation, assessment)]
-    checks += elbow_sections(job, validation)
-    checks += object_sections
+    checks += [*network_sections(job, validation), *elbow_sections(job, validation), *object_sections]
     report = RunReport(job, validation, assessment, shares)
     checks += [
         guarded_section("Size", lambda: size_check(job, validation, assessment, report.findings)),

@@ -13,10 +13,10 @@ from voxlex.core.options import InputOptions
 from voxlex.io.study import SHEET_NAME, open_study
 from voxlex.report.elements import Bullets, Section
 from voxlex.report.page import write_report
-from voxlex.workflows.job import Job, PathLike, open_job
 from voxlex.workflows.objects.finding import Segmented
 from voxlex.workflows.objects.study import segment_study
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 
 
 def segment(input: PathLike, output: PathLike, *, jobs: int | None = None, **options: Any) -> Result:

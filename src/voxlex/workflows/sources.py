@@ -9,7 +9,7 @@ import orjson
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.sample import Sample
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 
 SOURCES_FILE = "sources.json"
 

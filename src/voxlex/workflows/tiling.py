@@ -18,8 +18,8 @@ from voxlex.io.regions import open_region
 from voxlex.pipeline.blocks import Source
 from voxlex.pipeline.pixels import Survey, extremes, read_counting, read_volume
 from voxlex.pipeline.planning import spacing_of
-from voxlex.workflows.resources import memory_limit
-from voxlex.workflows.workers import Workers
+from voxlex.workflows.runtime.resources import memory_limit
+from voxlex.workflows.runtime.workers import Workers
 
 # The most values, over all channels and with its margins, that a tile should hold.
 TILE_VALUES = 2**25

@@ -23,8 +23,8 @@ from voxlex.pipeline.pixels import read_volume, survey_volume
 from voxlex.pipeline.planning import follow_plan
 from voxlex.workflows.arrays import hold
 from voxlex.workflows.mapping import EVIDENCE_FILE, read_evidence
-from voxlex.workflows.resources import memory_limit
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.resources import memory_limit
 from voxlex.workflows.sources import Sources
 from voxlex.workflows.tiling import WORKING_BYTES_PER_VALUE, is_large
 
@@ -146,9 +146,8 @@ def apply_model(
         raise VoxlexError("The image is blank. Pick another layer or frame.")
     bags = {source.key: source.describe(volume, model.plan) for source in model.sources}
 
-    pooled, counts = (values[None] for values in model.encoding.pool(bags))
-    chances = probabilities(model.scores(model.encoding.vectors(pooled, counts)))[0]
-    caption = _verdict(dict(zip(model.classes, chances, strict=True)), model.novelty(pooled, counts)[0] > 1)
+    scores, novelty = model.classify(bags)
+    caption = _verdict(dict(zip(model.classes, probabilities(scores), strict=True)), novelty > 1)
     caption += [*notes, *(f"Note: {flag}." for bag in bags.values() for flag in bag.flags)]
     if not model.recipe.has_maps:
         return Exhibit(sample, held.region, None, caption)

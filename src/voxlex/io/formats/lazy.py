@@ -1,7 +1,6 @@
 """A stored scene, seen as TCZYX."""
 
 import math
-import operator
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from voxlex.core.errors import VoxlexError
 from voxlex.core.image import AXES
 from voxlex.io.formats.stored import Stored, blaming, indices
+from voxlex.io.indexing import explicit_slices
 
 _ALWAYS_FITS = 2**30
 
@@ -36,7 +36,7 @@ class LazyArray:
     def __getitem__(self, key: Any, /) -> np.ndarray:
         if key is Ellipsis:
             return self._read([slice(0, size, 1) for size in self._stored.shape], self.shape)
-        parts, squeeze = self._slices(key)
+        parts, squeeze = explicit_slices(key, self.shape)
         if not all(indices(part) for part in parts):
             return np.empty([len(indices(part)) for part in parts], self.dtype)[squeeze]
         stored_key = [slice(0, size, 1) for size in self._stored.shape]
@@ -54,25 +54,6 @@ class LazyArray:
         with blaming(self._path):
             block = self._stored.read(tuple(stored_key)).transpose(self._order).reshape(shape)
         return block.astype(self.dtype, copy=False)
-
-    def _slices(self, key: Any) -> tuple[list[slice], tuple[int | slice, ...]]:
-        """One explicit slice an axis, and the index that then drops the axes chosen by an integer."""
-        items = list(key) if isinstance(key, tuple) else [key]
-        gap = next((place for place, item in enumerate(items) if item is Ellipsis), len(items))
-        before, after = items[:gap], items[gap + 1 :]
-        items = [*before, *[slice(None)] * (self.ndim - len(before) - len(after)), *after]
-        if len(items) > self.ndim:
-            raise IndexError(f"An image has {self.ndim} axes.")
-        parts = []
-        for item, size in zip(items, self.shape, strict=True):
-            if isinstance(item, slice):
-                parts.append(slice(*item.indices(size)))
-            else:
-                index = range(size)[operator.index(item)]
-                parts.append(slice(index, index + 1, 1))
-        if any(part.step < 0 for part in parts):
-            raise IndexError("A lazy image is read forwards only.")
-        return parts, tuple(slice(None) if isinstance(item, slice) else 0 for item in items)
 
     def _check_memory(self, size: int) -> None:
         if size > _ALWAYS_FITS:

@@ -124,8 +124,7 @@ class _RowReader:
             )
         return (
             f"The images in {self.listing.folder} have no labels. Put each class in a folder of its own, "
-            "list "
-            "them in a sample sheet, or take labels from file names with --name-pattern '{label}_*'."
+            "list them in a sample sheet, or take labels from file names with --name-pattern '{label}_*'."
         )
 
     def _joined(self, cells: dict[str, str], columns: list[str], *, required: bool) -> str | None:

@@ -2,14 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from voxlex.core.plan import Plan
-from voxlex.core.sample import Study
+from voxlex.core.sample import Sample, Study
 from voxlex.report.elements import Element, Gallery, Note, Picture, Stack, Table, Text, Viewer
 from voxlex.report.pictures import channel_key
+from voxlex.report.style import shorten
 
 PICTURE_WIDTH = 160
+NAME_LENGTH = 23
+
+
+def call_captions(sample: Sample, classes: Sequence[str], probabilities: np.ndarray) -> tuple[str, str]:
+    """Who a sample is, and what the model made of it."""
+    name = sample.id if len(sample.id) <= NAME_LENGTH else f"…{sample.id[1 - NAME_LENGTH :]}"
+    return (
+        f"{name}\nlabelled {shorten(sample.label)}" if sample.label else name,
+        f"called {shorten(classes[int(probabilities.argmax())])}\nprobability {probabilities.max():.2f}",
+    )
+
+
+def map_key(classes: Sequence[str]) -> str:
+    if len(classes) == 2:
+        return f"Orange speaks for '{classes[1]}' and blue for '{classes[0]}'."
+    return "Orange speaks for the class that the model chose, and blue against it."
 
 
 def map_elements(
@@ -34,11 +52,7 @@ def map_elements(
             "descriptor and a linear classifier, as in the default recipe."
         )
         return [Note(absent), *galleries]
-    colours = (
-        f"Orange speaks for '{classes[1]}' and blue for '{classes[0]}'."
-        if len(classes) == 2
-        else "Orange speaks for the class that the model chose, and blue against it."
-    )
+    colours = map_key(classes)
     caption = (
         "Brightness and colour are scaled sample by sample."
         + plan.masked * " What lies outside the mask is dimmed."

@@ -73,7 +73,7 @@ def _ranked(test: Any, regions: Regions) -> str:
 def _amount(test: Any, values: str, regions: Regions) -> str:
     if test.feature == "homogeneity":
         return f"homogeneity {values}" + (f" in channel {test.channel}" if test.channel else "")
-    return f"{values} {'a sample' if test.feature == 'blob count' else regions.size_unit}"
+    return f"{values} {'a sample' if test.feature == 'blob count' else regions.plan.size_unit}"
 
 
 def _listed(items: list[str]) -> str:

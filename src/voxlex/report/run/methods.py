@@ -111,7 +111,7 @@ def methods_elements(
 
 
 def _settings_table(settings: Mapping[str, Any], plan: Plan) -> pd.DataFrame:
-    voxel = " × ".join(f"{size:.3g}" for size in plan.spacing[0 if plan.volumetric else 1 :])
+    voxel = " × ".join(f"{size:.3g}" for size in list(plan.spacing)[plan.axes])
     rows = [("channels", ", ".join(plan.channels)), ("common voxel size", f"{voxel} {plan.unit}")]
     blocks = {
         f"block {place} {key}": value

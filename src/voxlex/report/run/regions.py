@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.plan import Plan
-from voxlex.evaluation.verdict import format_p
+from voxlex.core.significance import format_p
 from voxlex.explanation.blobs import STRONG_SHARE
 from voxlex.explanation.haralick import FEATURES, LEVELS
 from voxlex.report import plots
@@ -55,21 +55,18 @@ class Regions:
     mixed_spacing: bool
 
     @property
-    def size_unit(self) -> str:
-        return self.plan.unit + ("³" if self.plan.volumetric else "²")
-
-    @property
     def patch_text(self) -> str:
-        return " × ".join(map(str, self.patch[0 if self.plan.volumetric else 1 :]))
+        return " × ".join(map(str, self.patch[self.plan.axes]))
 
 
 def blob_elements(regions: Regions, examples: Sequence[Picture]) -> list[Element]:
     if not regions.samples["blob count"].any():
         return [Note(NO_BLOBS)]
     tests = regions.tests[~regions.tests["feature"].isin(FEATURES)]
+    extent = "volume" if regions.plan.volumetric else "area"
     titles = {
         "blob count": "Blobs a sample",
-        "blob size": f"Typical blob {'volume' if regions.plan.volumetric else 'area'} ({regions.size_unit})",
+        "blob size": f"Typical blob {extent} ({regions.plan.size_unit})",
         "covered share": "Share of the sample covered",
     }
     shown = regions.classes[:MOST_CLASS_PANELS]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from voxlex.core.significance import format_p
 from voxlex.evaluation.assessment import Assessment
 from voxlex.evaluation.intervals import Estimate
-from voxlex.evaluation.verdict import format_p
 from voxlex.report import plots
 from voxlex.report.elements import Details, Element, Figure, Headline, Note, Numbers, Table, Text
 from voxlex.report.style import GREY, INK, PALETTE, shorten

@@ -14,9 +14,10 @@ from voxlex.pipeline.recipe import Recipe
 from voxlex.report.elements import Element, Note
 from voxlex.report.scaling import scaling_elements
 from voxlex.workflows.contenders import Contender, describe_contenders, enter
+from voxlex.workflows.design import make_design
 from voxlex.workflows.insights.looks import evenly, for_samples, look_at
-from voxlex.workflows.job import Job
-from voxlex.workflows.validation import Validation, make_design
+from voxlex.workflows.runtime.job import Job
+from voxlex.workflows.validation import Validation
 
 SAMPLES_A_CLASS = 12
 VOXELS_A_SAMPLE = 20_000

@@ -13,15 +13,11 @@ from voxlex.evaluation.scores import score
 from voxlex.evaluation.sizes import match_by_size, split_by_size
 from voxlex.report.elements import Element, Note
 from voxlex.report.size import ALL, MATCHED, SPLIT, Subset, size_elements
+from voxlex.workflows.assessing import assess_validation, score_features
+from voxlex.workflows.design import make_design
 from voxlex.workflows.insights.looks import identities
-from voxlex.workflows.job import Job
-from voxlex.workflows.validation import (
-    Validation,
-    assess_validation,
-    cross_validate,
-    make_design,
-    score_features,
-)
+from voxlex.workflows.runtime.job import Job
+from voxlex.workflows.validation import Validation, cross_validate
 
 
 def check_size_split(study: Study, extras: Extras) -> None:

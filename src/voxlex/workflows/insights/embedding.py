@@ -10,7 +10,7 @@ from voxlex.report.elements import Element, Picture
 from voxlex.report.run.embedding import embedding_elements
 from voxlex.workflows.describing import Described
 from voxlex.workflows.insights.looks import identities, thumbnails
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.sample_tables import sample_table
 
 
@@ -29,7 +29,7 @@ def show_embedding(
     """
     plan = described.plan
     job.write_table("tables/embedding.csv", identities(described).assign(**results, **embedding.columns()))
-    measured = {f"size ({plan.unit}{'³' if plan.volumetric else '²'})": described.sizes}
+    measured = {f"size ({plan.size_unit})": described.sizes}
     for place, name in enumerate(plan.channels):
         heading = f"mean intensity ({name})" if len(plan.channels) > 1 else "mean intensity"
         measured[heading] = pd.Series([survey.mean[place] for survey in described.surveys])

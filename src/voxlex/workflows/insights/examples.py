@@ -4,19 +4,18 @@ import numpy as np
 import pandas as pd
 
 from voxlex.report.elements import Picture, Stack
-from voxlex.report.pictures import stack, still
+from voxlex.report.pictures import stack
+from voxlex.report.run.examples import call_captions
 from voxlex.report.style import shorten
-from voxlex.workflows.insights.looks import evenly, for_samples, look_at
+from voxlex.workflows.insights.looks import PICTURE_SIDE, evenly, for_samples, look_at
 from voxlex.workflows.insights.measuring import strength_of
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 
 EXAMPLES_A_CLASS = 3
 MOST_CLASSES = 24
 MOST_STACKS = 12
 SHOWN_MISTAKES = 6
-PICTURE_SIDE = 256
-NAME_LENGTH = 23
 
 
 def example_pictures(job: Job, validation: Validation) -> dict[str, list[Picture]]:
@@ -48,14 +47,12 @@ def example_stacks(job: Job, validation: Validation) -> list[Stack]:
 
 
 def blob_pictures(job: Job, validation: Validation, threshold: float) -> list[Picture]:
-    described, plan = validation.described, validation.described.plan
+    described = validation.described
 
     def picture(index: int) -> Picture:
         look, caption = look_at(described, index), str(described.samples[index].label)
         blobs = strength_of(validation, index, look) > threshold
-        return still(
-            look.volume, rgb=plan.rgb, unit=plan.unit, regions=blobs, size=PICTURE_SIDE, caption=caption
-        )
+        return look.picture(regions=blobs, size=PICTURE_SIDE, caption=caption)
 
     return list(for_samples(job, described, picture, indices=_typical(validation)))
 
@@ -99,31 +96,10 @@ def _spread(validation: Validation, label: int, count: int) -> list[int]:
 
 
 def _pairs(job: Job, validation: Validation, indices: list[int]) -> list[Picture]:
-    """Each sample's picture, followed by its map if the recipe has maps."""
-    described, classes, plan = validation.described, validation.design.classes, validation.described.plan
+    described, classes, has_maps = validation.described, validation.design.classes, validation.recipe.has_maps
 
     def pictures(index: int) -> list[Picture]:
-        look, sample, odds = (
-            look_at(described, index),
-            described.samples[index],
-            validation.probabilities[index],
-        )
-        name = sample.id if len(sample.id) <= NAME_LENGTH else f"…{sample.id[1 - NAME_LENGTH :]}"
-        identity = f"{name}\nlabelled {shorten(str(sample.label))}"
-        call = f"called {shorten(classes[odds.argmax()])}\nprobability {odds.max():.2f}"
-        layers: dict[str, np.ndarray | None] = {f"{identity}\n{call}": None}
-        if validation.recipe.has_maps:
-            layers = {identity: None, call: look.paint(validation.evidence(index))}
-        return [
-            still(
-                look.volume,
-                rgb=plan.rgb,
-                unit=plan.unit,
-                evidence=painted,
-                size=PICTURE_SIDE,
-                caption=caption,
-            )
-            for caption, painted in layers.items()
-        ]
+        captions = call_captions(described.samples[index], classes, validation.probabilities[index])
+        return look_at(described, index).with_map(validation.evidence(index) if has_maps else None, captions)
 
     return [picture for pair in for_samples(job, described, pictures, indices=indices) for picture in pair]

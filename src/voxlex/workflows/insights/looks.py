@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from voxlex.core.image import Box, Shape
+from voxlex.core.plan import Plan
 from voxlex.core.volume import Region, Volume
 from voxlex.io.regions import open_region
 from voxlex.pipeline.evidence import Evidence
@@ -16,7 +17,7 @@ from voxlex.pipeline.pixels import read_volume
 from voxlex.report.elements import Picture
 from voxlex.report.pictures import still
 from voxlex.workflows.describing import Described
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.tiling import TILE_VALUES, WORKING_BYTES_PER_VALUE, is_large, values_in
 
 R = TypeVar("R")
@@ -26,6 +27,7 @@ WINDOW_VALUES = 2**23
 
 # All thumbnails together; at about a byte a pixel for pure noise, this bounds their share of the page.
 THUMBNAIL_PIXELS = 14_000_000
+PICTURE_SIDE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,18 @@ class Look:
     volume: Volume
     region: Region
     box: Box | None
+    plan: Plan
+
+    def picture(self, **layers: Any) -> Picture:
+        """The keywords are those of `still`."""
+        return still(self.volume, rgb=self.plan.rgb, unit=self.plan.unit, **layers)
+
+    def with_map(self, evidence: Evidence | None, captions: tuple[str, str]) -> list[Picture]:
+        """The plain picture and the same under its map, or without evidence one with both captions."""
+        if evidence is None:
+            return [self.picture(size=PICTURE_SIDE, caption="\n".join(captions))]
+        layers = zip(captions, (None, self.paint(evidence)), strict=True)
+        return [self.picture(size=PICTURE_SIDE, evidence=painted, caption=text) for text, painted in layers]
 
     def paint(self, evidence: Evidence, toward: int | None = None) -> np.ndarray:
         return next(self.paint_each(evidence, [evidence.shown if toward is None else toward]))
@@ -51,7 +65,7 @@ def look_at(described: Described, index: int, centre: np.ndarray | None = None) 
     if is_large(sample):
         middle = _middle(described, index) if centre is None else centre
         box = _window(sample.shape, middle, WINDOW_VALUES // len(sample.channels))
-    return Look(read_volume(region, described.spacing(index), box), region, box)
+    return Look(read_volume(region, described.spacing(index), box), region, box, described.plan)
 
 
 def for_samples(
@@ -85,8 +99,7 @@ def thumbnail_side(samples: int) -> int:
 
 
 def thumbnail(described: Described, look: Look) -> Picture:
-    size = thumbnail_side(len(described.samples))
-    return still(look.volume, rgb=described.plan.rgb, unit=described.plan.unit, size=size)
+    return look.picture(size=thumbnail_side(len(described.samples)))
 
 
 def thumbnails(job: Job, described: Described) -> list[Picture]:

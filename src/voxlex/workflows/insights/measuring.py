@@ -13,7 +13,7 @@ from voxlex.explanation.blobs import choose_threshold, draw_voxels, local_eviden
 from voxlex.explanation.haralick import haralick, quantise
 from voxlex.report.elements import Picture
 from voxlex.workflows.insights.looks import Look, evenly, for_samples, look_at, thumbnail
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 
 THRESHOLD_SAMPLES = 40

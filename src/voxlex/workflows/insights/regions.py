@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from voxlex.evaluation.design import ALPHA
+from voxlex.core.significance import ALPHA
 from voxlex.evaluation.testing import false_discovery_rate, replicate_test
 from voxlex.explanation.blobs import BLOB_FIELDS
 from voxlex.explanation.haralick import FEATURES
 from voxlex.report.run.regions import Regions
 from voxlex.workflows.describing import Described
+from voxlex.workflows.design import Design
 from voxlex.workflows.insights.looks import identities
 from voxlex.workflows.insights.measuring import PATCHES_A_SAMPLE, Measured, measure_maps, patch_reach
-from voxlex.workflows.job import Job
-from voxlex.workflows.validation import Design, Validation
+from voxlex.workflows.runtime.job import Job
+from voxlex.workflows.validation import Validation
 
 BLOB_MEASURES = ("blob count", "blob size", "covered share")
 DENSITY_POINTS = 64
@@ -29,9 +30,7 @@ def study_regions(job: Job, validation: Validation, p_value: float) -> Regions:
     channels = [""] if plan.rgb or len(plan.channels) == 1 else list(plan.channels)
     measures = sample_measures(described, measured, channels)
     tests = compare_measures(measures, design, p_value=p_value, seed=validation.recipe.seed)
-    spacings = np.array([described.spacing(index) for index in range(len(measured))])[
-        :, 0 if plan.volumetric else 1 :
-    ]
+    spacings = np.array([described.spacing(index) for index in range(len(measured))])[:, plan.axes]
     regions = Regions(
         classes=design.classes,
         plan=plan,

@@ -29,7 +29,7 @@ from voxlex.workflows.insights.examples import (
 from voxlex.workflows.insights.regions import study_regions
 from voxlex.workflows.insights.scores import replicate_table, write_score_tables
 from voxlex.workflows.insights.words import study_words
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 
 

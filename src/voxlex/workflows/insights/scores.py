@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from voxlex.evaluation.assessment import Assessment
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 
 
 def replicate_table(assessment: Assessment, group_names: Sequence[str]) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from voxlex.report.pictures import patch
 from voxlex.report.run.words import Words
 from voxlex.workflows.describing import Described
 from voxlex.workflows.insights.looks import evenly, for_samples, look_at
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 
 SHOWN_WORDS = 6

@@ -15,16 +15,16 @@ from voxlex.core.object_options import Quality, Segmenting
 from voxlex.core.sample import MaskReading, Sample, Study
 from voxlex.core.volume import Volume
 from voxlex.io.maps import write_labels
-from voxlex.io.objects import survey
+from voxlex.io.objects import take_inventory
 from voxlex.io.regions import open_region
 from voxlex.io.stamps import stamp
 from voxlex.report import contact_sheet
 from voxlex.report.elements import Picture
 from voxlex.segmentation import load_method
-from voxlex.workflows.job import Job
 from voxlex.workflows.mapping import map_name
 from voxlex.workflows.objects.checking import Checked, Checker, find_channel, read_channels, scene_of
-from voxlex.workflows.resources import memory_limit
+from voxlex.workflows.runtime.job import Job
+from voxlex.workflows.runtime.resources import memory_limit
 
 BYTES_A_VOXEL = 64
 # How many fields the contact sheet shows, and how many objects, shared among them.
@@ -158,7 +158,7 @@ def _whole_field(sample: Sample) -> Sample:
 
 def _crops(field: Sample, labels: np.ndarray) -> Iterator[tuple[Sample, Box]]:
     """Each object as the sample that `run` would make of it."""
-    found = survey(labels, field.id)
+    found = take_inventory(labels, field.id)
     columns = (found.values, found.voxels, *found.crops(field.shape))
     for number, voxels, offset, shape in zip(*(column.tolist() for column in columns), strict=True):
         place = {"object": number, "voxels": voxels, "offset": tuple(offset), "shape": tuple(shape)}

@@ -13,9 +13,9 @@ from voxlex.io.regions import open_region
 from voxlex.pipeline.recipe import Recipe
 from voxlex.report import contact_sheet
 from voxlex.report.elements import Section
-from voxlex.workflows.job import Job
 from voxlex.workflows.objects.checking import Checked, Checker
 from voxlex.workflows.objects.finding import Segmented, Segmenter
+from voxlex.workflows.runtime.job import Job
 
 OBJECTS_TABLE = "tables/objects.csv"
 
@@ -97,7 +97,7 @@ def _kept(job: Job, study: Study, objects: list[Checked], checker: Checker) -> O
     if not objects:
         raise VoxlexError("No nuclei were found in any field. Check --nuclear-channel, or give --diameter.")
     if len(dropped) == len(objects):
-        reasons = some_of([f"{entry.id} ({entry.reason})" for entry in dropped])
+        reasons = some_of(dropped)
         raise VoxlexError(f"Quality control dropped every object: {reasons}. Loosen it.")
     table = pd.DataFrame(map(_row, objects)).dropna(axis=1, how="all")
     job.write_table(OBJECTS_TABLE, table)

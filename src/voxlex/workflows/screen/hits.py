@@ -11,17 +11,16 @@ from voxlex.pipeline.evidence import Evidence
 from voxlex.pipeline.model import Model
 from voxlex.pipeline.recipe import Recipe
 from voxlex.report.elements import Picture
-from voxlex.report.pictures import still
 from voxlex.report.screen import Hit
 from voxlex.report.style import shorten
 from voxlex.workflows.describing import Described
 from voxlex.workflows.insights.looks import evenly, for_samples, look_at
 from voxlex.workflows.insights.words import word_gallery, word_usage
-from voxlex.workflows.job import Job
 from voxlex.workflows.mapping import EXAMPLES_PER_CLASS, write_evidence
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.sample_tables import sample_table
-from voxlex.workflows.screen_design import ScreenDesign
-from voxlex.workflows.screen_tables import HIT
+from voxlex.workflows.screen.design import ScreenDesign
+from voxlex.workflows.screen.tables import HIT
 
 MOST_HITS = 5
 SHOWN_WORDS = 3
@@ -138,20 +137,9 @@ class _Explainer:
         return ranked[evenly(len(ranked), count)].tolist()
 
     def _pictures(self, name: str, index: int) -> list[Picture]:
-        look, evidence, plan = (
-            look_at(self.described, index),
-            self._evidence(name, index),
-            self.described.plan,
-        )
-        sample = self.described.samples[index]
-        layers = {
-            f"{shorten(str(sample.label))}\n{shorten(sample.id)}": None,
-            f"score {evidence.decisions[1]:.2f}": look.paint(evidence),
-        }
-        return [
-            still(look.volume, rgb=plan.rgb, unit=plan.unit, evidence=painted, caption=caption)
-            for caption, painted in layers.items()
-        ]
+        evidence, sample = self._evidence(name, index), self.described.samples[index]
+        captions = f"{shorten(str(sample.label))}\n{shorten(sample.id)}", f"score {evidence.decisions[1]:.2f}"
+        return look_at(self.described, index).with_map(evidence, captions)
 
     def _words(self, name: str) -> tuple[pd.DataFrame, list[list[Picture]]]:
         """Each word's share of the squared shift and its use, and patches of the leading words."""

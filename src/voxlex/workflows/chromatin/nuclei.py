@@ -25,8 +25,8 @@ from voxlex.pipeline.blocks import Source
 from voxlex.report.chromatin import MAIN_RATIOS, example
 from voxlex.report.elements import Picture
 from voxlex.workflows.describing import Described
-from voxlex.workflows.job import Job
 from voxlex.workflows.mapping import map_name
+from voxlex.workflows.runtime.job import Job
 
 MASK_CHANNELS = ("threshold", *MEASURES)
 EXAMPLE_QUANTILES = (1 / 6, 1 / 2, 5 / 6)

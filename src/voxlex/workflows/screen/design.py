@@ -11,7 +11,7 @@ from voxlex.core.sample import Sample, Study
 from voxlex.core.wells import well_position
 from voxlex.evaluation.screening import Layout, Profiles, check_screen
 from voxlex.io.listing.records import column_key
-from voxlex.workflows.validation import numbered
+from voxlex.workflows.design import numbered
 
 _BATCH_COLUMNS = ("batch", "plate")
 

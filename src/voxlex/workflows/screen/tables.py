@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.errors import some_of
+from voxlex.core.significance import ALPHA
 from voxlex.core.wells import well_name, well_position
-from voxlex.evaluation.design import ALPHA
 from voxlex.evaluation.screening import Profiles, most_permutations, unit_rows
 from voxlex.evaluation.testing import false_discovery_rate
 from voxlex.workflows.describing import Described
-from voxlex.workflows.job import Job
-from voxlex.workflows.screen_design import ScreenDesign
+from voxlex.workflows.runtime.job import Job
+from voxlex.workflows.screen.design import ScreenDesign
 
 HIT, NO_HIT, TOO_FEW, UNTESTED = "hit", "no hit", "too few replicates", "untested"
 MOST_COMPARED = 2000

@@ -17,10 +17,10 @@ from voxlex import __version__
 from voxlex.core.errors import VoxlexError
 from voxlex.core.sample import Study
 from voxlex.io.tables import write_table
-from voxlex.workflows.cache import Cache, open_cache
-from voxlex.workflows.output import open_output
 from voxlex.workflows.result import FORMAT
-from voxlex.workflows.workers import Workers
+from voxlex.workflows.runtime.cache import Cache, open_cache
+from voxlex.workflows.runtime.output import open_output
+from voxlex.workflows.runtime.workers import Workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,7 +84,7 @@ def open_job(
         with ExitStack() as stack:
             folder = stack.enter_context(open_output(Path(output), command))
             if scheduler is not None:
-                from voxlex.workflows.cluster import open_cluster
+                from voxlex.workflows.runtime.cluster import open_cluster
 
                 workers.cluster = stack.enter_context(open_cluster(scheduler))
             yield Job(command, folder, Path(output), workers, stack.enter_context(open_cache()))

@@ -6,14 +6,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import scipy.linalg  # noqa: F401  Kernels use its BLAS, whose threads can be limited only once it is loaded.
 from threadpoolctl import threadpool_limits
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.progress import track
-from voxlex.workflows.resources import cpu_limit, memory_limit
+from voxlex.workflows.runtime.resources import cpu_limit, memory_limit
 
 if TYPE_CHECKING:
-    from voxlex.workflows.cluster import Cluster
+    from voxlex.workflows.runtime.cluster import Cluster
 
 T = TypeVar("T")
 R = TypeVar("R")

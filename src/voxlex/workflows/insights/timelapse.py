@@ -6,7 +6,7 @@ import pandas as pd
 
 from voxlex.report.elements import Section
 from voxlex.report.timelapse import time_course_elements
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 
 
 def time_section(job: Job, predictions: pd.DataFrame, classes: Sequence[str]) -> Section:

@@ -1,4 +1,4 @@
-"""Heterochromatin ratios of each nucleus, and how they differ between conditions."""
+"""The steps of `chromatin`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,16 +24,17 @@ from voxlex.pipeline.blocks import Source
 from voxlex.pipeline.pixels import read_volume
 from voxlex.report.chromatin import MAIN_RATIOS, ChromatinReport, chromatin_sections, findings
 from voxlex.report.page import write_report
-from voxlex.workflows.chromatin_nuclei import example_galleries, measure_nucleus
-from voxlex.workflows.chromatin_tables import (
+from voxlex.workflows.chromatin.nuclei import example_galleries, measure_nucleus
+from voxlex.workflows.chromatin.tables import (
     class_pairs,
     compare_classes,
     leave_groups_out,
     summarise_groups,
 )
 from voxlex.workflows.describing import Described, describe_study, plan_study
-from voxlex.workflows.job import Job, PathLike, open_job
+from voxlex.workflows.design import join_copies
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import Job, PathLike, open_job
 from voxlex.workflows.sample_tables import sample_table
 from voxlex.workflows.tiling import is_large
 
@@ -111,7 +112,7 @@ def chromatin(
         forms = get_args(Form) if plan.volumetric else ("2d",)
         sources = {each: Source(main.model_copy(update={"form": each})) for each in forms}
         study = replace(study, notes=(*study.notes, *_notes(study, plan, main)))
-        described = describe_study(job, study, plan, sources=list(sources.values()))
+        described = join_copies(describe_study(job, study, plan, sources=list(sources.values())))
         _analyse(job, described, sources, main, control)
     return Result(output)
 

@@ -7,7 +7,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ from voxlex.core.progress import log
 _ENTRIES = "voxlex-entries"
 # A quicker fit is not worth its space on disk.
 SLOW_FIT_SECONDS = 2.0
+KEPT_DAYS = 30
+_DAY = 24 * 60 * 60
 
 
 @cache
@@ -91,6 +93,18 @@ class Cache:
         sizes = [path.stat().st_size for path in self.entries.glob("*/*")]
         return len(sizes), sum(sizes)
 
+    def expire(self) -> None:
+        """Delete what has long been unused, such as an earlier version's entries. It looks once a day."""
+        marker, now = self.entries / "expired", time.time()  # An empty folder, so that it is no entry.
+        if marker.exists() and marker.stat().st_mtime > now - _DAY:
+            return
+        marker.mkdir(exist_ok=True)
+        os.utime(marker)
+        for path in self.entries.glob("*/*"):
+            status = path.stat()
+            if max(status.st_atime, status.st_mtime) < now - KEPT_DAYS * _DAY:
+                path.unlink()
+
     def clear(self) -> None:
         if self.entries.exists():
             shutil.rmtree(self.entries)
@@ -121,6 +135,8 @@ def open_cache() -> Iterator[Cache]:
         )
     else:
         yield lasting
+        with suppress(OSError):  # Another run may be at it too, and the result is already whole.
+            lasting.expire()
         return
     with tempfile.TemporaryDirectory(prefix="voxlex-") as folder:
         yield Cache(Path(folder))

@@ -1,22 +1,25 @@
-"""Screens: conditions ranked by their distance from a control."""
+"""The steps of `screen`."""
 
 from dataclasses import replace
 from typing import Any
 
-from voxlex.core.choices import Embedding, Maps
+from voxlex.core.choices import EmbeddingMethod, Maps, refuse_unused
 from voxlex.explanation.embedding import embed
+from voxlex.io.export import check_export
 from voxlex.io.study import open_study
 from voxlex.pipeline.recipe import RecipeLike, prepare_recipe
 from voxlex.report.page import write_report
 from voxlex.report.screen import ScreenReport, screen_sections
-from voxlex.workflows import screen_tables
 from voxlex.workflows.describing import describe_for
-from voxlex.workflows.job import PathLike, open_job
+from voxlex.workflows.design import join_copies
+from voxlex.workflows.exporting import export_profiles
 from voxlex.workflows.objects.study import choose_objects
 from voxlex.workflows.result import Result
+from voxlex.workflows.runtime.job import PathLike, open_job
 from voxlex.workflows.sample_tables import profile_table
-from voxlex.workflows.screen_design import design_screen
-from voxlex.workflows.screen_hits import explain_hits
+from voxlex.workflows.screen import tables
+from voxlex.workflows.screen.design import design_screen
+from voxlex.workflows.screen.hits import explain_hits
 from voxlex.workflows.validation import encode_all
 
 
@@ -29,7 +32,7 @@ def screen(
     recipe: RecipeLike = "default",
     seed: int | None = None,
     maps: Maps | None = None,
-    embedding: Embedding | None = None,
+    embedding: EmbeddingMethod | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     **options: Any,
@@ -50,21 +53,23 @@ def screen(
     Result
         Its `table("ranking")` has one row a condition, the most distant first, and `hits` names the hits.
     """
+    refuse_unused("screen", options, "folds")
     recipe = prepare_recipe(recipe, seed=seed, maps=maps, embedding=embedding, **options)
+    check_export(recipe.extras.export)
     with open_job("screen", input, output, jobs=jobs, scheduler=scheduler) as job:
         with job.stage("open"):
             study = open_study(input, recipe.input, labelled=True)
         design_screen(study, str(control), batch)  # A bad design is refused before the long work.
         study, _ = choose_objects(job, study, recipe)
-        described = describe_for(job, study, recipe)
+        described = join_copies(describe_for(job, study, recipe))
         design = design_screen(described.study, str(control), batch)
         encoding, vectors = encode_all(job, described, recipe)
 
         with job.stage("test"):
             profiles = design.profiles(vectors)
-            ranking = screen_tables.ranking(job, described, design, profiles=profiles, seed=recipe.seed)
-            replicates = screen_tables.replicates(design, profiles)
-            similarity = screen_tables.similarity(design, profiles, ranking)
+            ranking = tables.ranking(job, described, design, profiles=profiles, seed=recipe.seed)
+            replicates = tables.replicates(design, profiles)
+            similarity = tables.similarity(design, profiles, ranking)
         with job.stage("embed"):
             embedded = embed(profiles.vectors, method=recipe.analysis.embedding or "umap", seed=recipe.seed)
         hits = explain_hits(
@@ -73,17 +78,16 @@ def screen(
         with job.stage("write"):
             features = encoding.feature_names(described.plan)
             job.write_table("ranking.csv", ranking)
-            job.write_table("profiles.csv", profile_table(described, encoding, vectors))
+            job.write_table("profiles.csv", by_sample := profile_table(described, encoding, vectors))
             job.write_table("tables/replicates.csv", replicates.assign(**embedded.columns()))
-            job.write_table(
-                "tables/replicate_profiles.csv", screen_tables.pooled(replicates, profiles, features)
-            )
+            job.write_table("tables/replicate_profiles.csv", tables.pooled(replicates, profiles, features))
             job.write_table(
                 "tables/similarity.csv", similarity.reset_index(names="label", allow_duplicates=True)
             )
             (job.folder / "recipe.toml").write_text(recipe.to_toml(), "utf-8")
 
-        notes = (*described.study.notes, *design.notes, *screen_tables.caveats(ranking), *embedded.notes)
+        export_profiles(job, by_sample, recipe.extras.export)
+        notes = (*described.study.notes, *design.notes, *tables.caveats(ranking), *embedded.notes)
         study = replace(described.study, notes=notes)
         shown = ScreenReport(
             study=study,
@@ -103,7 +107,7 @@ def screen(
             "control": design.control,
             "n_groups": design.independent_groups,
             "normalised_to": design.reference,
-            "hits": ranking["label"][ranking["status"] == screen_tables.HIT].tolist(),
+            "hits": ranking["label"][ranking["status"] == tables.HIT].tolist(),
             "untested": ranking["label"][~ranking["tested"]].tolist(),
             "recipe": recipe.name,
         }

@@ -7,7 +7,7 @@ import numpy as np
 from voxlex.pipeline.blocks import Bags
 from voxlex.pipeline.evidence import against_others
 from voxlex.pipeline.model import Model
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 
 MAX_SAMPLES = 60

@@ -4,7 +4,7 @@ import pandas as pd
 
 from voxlex.report.elbow import elbow_elements
 from voxlex.report.elements import Section
-from voxlex.workflows.job import Job
+from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 
 

@@ -1,0 +1,1 @@
+"""Heterochromatin ratios of each nucleus, and how they differ between conditions."""

@@ -1,0 +1,1 @@
+"""Screens: conditions ranked by their distance from a control."""
