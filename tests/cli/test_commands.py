@@ -69,6 +69,15 @@ def test_the_demo_finds_its_planted_difference_and_says_that_it_is_synthetic(tmp
     assert "20 as 'punctate', 20 as 'smooth'" in capsys.readouterr().out
 
 
+def test_a_check_that_was_asked_for_is_in_the_summary(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("voxlex.report.page.draw_svg", lambda figure: "<svg/>")
+    sheet = write_study(tmp_path, *cells(4, shape=(24, 24)), axes="YX")
+    command("run", sheet, "-o", tmp_path / "out", *QUICK, "--maps", "none", "--scaling-check")
+    printed = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines() if line}
+    for row in voxlex.Result(tmp_path / "out").scaling_check:
+        assert float(printed[row["scaling"]][2]) == pytest.approx(row["p_value"], rel=0.01)
+
+
 def test_class_folders_and_options_reach_the_run(tmp_path, capsys):
     for number, (image, label) in enumerate(zip(*cells(4), strict=True)):
         write_image(tmp_path / f"in/[red]{label}/dish{number // 2}/{number}.ome.tif", image, axes="ZYX")

@@ -69,10 +69,10 @@ def test_background_scaling_puts_back_about_the_offset_of_a_usual_camera():
     assert (scaled[disc].mean(), scaled[~disc].mean()) == pytest.approx((1, 100 / 500), abs=0.02)
 
 
-@pytest.mark.parametrize("lost", [np.s_[..., ::37, ::41], np.s_[..., :6]], ids=["dead pixels", "padding"])
-def test_background_scaling_is_not_thrown_by_zeros(lost):
+@pytest.mark.parametrize("lost", [np.s_[..., ::37, ::41], *(np.s_[..., :width] for width in (2, 7, 10, 30))])
+def test_background_scaling_ignores_dead_pixels_and_padding(lost):
     frame, disc = camera_frame()
     damaged = frame.copy()
     damaged[lost] = 0
     whole, holed = (scale_intensity(Volume(data, disc), "background") for data in (frame, damaged))
-    assert np.abs(whole - holed)[damaged > 0].max() < 0.1
+    assert np.abs(whole - holed)[damaged > 0].max() < 0.03

@@ -177,6 +177,13 @@ def test_an_option_that_a_command_would_ignore_is_refused(command, options, resu
         getattr(voxlex, command)(*model, sheet, tmp_path / "out", **options)
 
 
+def test_a_common_class_gets_as_much_evidence_as_a_rare_one(tmp_path):
+    images, labels = cells(15)
+    predictions = quick_run(write_study(tmp_path, images[:19], labels[:19]), tmp_path / "out").predictions
+    mapped = (predictions["decision"] - predictions["baseline"]).groupby(predictions["label"]).mean()
+    assert mapped["fine"] == pytest.approx(-mapped["coarse"], rel=0.4)
+
+
 def test_examples_span_each_class_from_least_to_most_sure():
     labels, scores = np.repeat([0, 1], [40, 5]), np.column_stack([np.arange(45.0), np.zeros(45)])
     chosen = choose_mapped("examples", labels, scores)

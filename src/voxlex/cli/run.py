@@ -4,10 +4,13 @@ from typing import TYPE_CHECKING
 
 import voxlex
 from voxlex.cli import flags
+from voxlex.cli.tables import say_table
 from voxlex.cli.terminal import say, say_where, showing_progress
 
 if TYPE_CHECKING:
     from voxlex.workflows.result import Result
+
+_CHECKED = ("balanced_accuracy", "auc", "p_value")
 
 
 def run(
@@ -37,4 +40,11 @@ def summarise(result: "Result") -> None:
     say(headline, style="bold")
     for line in details:
         say(line)
+    for check, name in (("size_check", "subset"), ("scaling_check", "scaling")):
+        if rows := result.summary.get(check):
+            say_table([{name: row[name], **{key: _shown(row[key]) for key in _CHECKED}} for row in rows])
     say_where(result)
+
+
+def _shown(value: float | None) -> str:
+    return "–" if value is None else f"{value:.3g}"

@@ -18,6 +18,7 @@ _DARK_BANDS = np.array([(0, 0.005), (0.01, 0.033), (0.04, 0.07), (0.1, 0.17), (0
 _PEDESTAL = 60
 # In units of the mean signal. Where the darkest voxels are structure and not noise, their spread is huge.
 _MOST_PEDESTAL = 2
+_LEAST_UNPADDED = 0.7
 
 
 def scale_intensity(
@@ -89,8 +90,16 @@ def _dark_floor(values: np.ndarray) -> tuple[float, float]:
 
     Means of bands, unlike percentiles, resolve less than one count.
     """
-    ordered = np.sort(values)  # Quicker than a partition where many values are equal.
-    bands = (ordered[low : high + 1] for low, high in (_DARK_BANDS * len(values)).astype(int))
+    ordered = _without_padding(np.sort(values))  # Quicker than a partition where many values are equal.
+    bands = (ordered[low : high + 1] for low, high in (_DARK_BANDS * len(ordered)).astype(int))
     darkest, darker, floor, dim, lighter = (band.mean(dtype=np.float64) for band in bands)
-    # Haze widens the upper gaps, and dead pixels, padding and ringing the lower. The narrowest is noise.
+    # Haze widens the upper gaps, and ringing the lower. The narrowest is noise.
     return floor, min(darker - darkest, 1.5 * min(dim - floor, lighter - dim))
+
+
+def _without_padding(ordered: np.ndarray) -> np.ndarray:
+    """Padding and dead pixels share one value, far below the noise. A common value is the background."""
+    rest = ordered[np.searchsorted(ordered, ordered[0], "right") :]
+    if len(rest) < _LEAST_UNPADDED * len(ordered):
+        return ordered
+    return rest if rest[0] - ordered[0] > 4 * (rest[len(rest) // 10] - rest[0]) > 0 else ordered

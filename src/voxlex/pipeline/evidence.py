@@ -28,7 +28,7 @@ class Evidence:
     points
         By `Source.key`, for each source of a local block.
     baseline
-        The decisions for the average training sample: a constant of the model.
+        The decisions for a sample midway between the classes: a constant of the model.
     unmapped
         The share of blocks that describe the sample as a whole.
     """

@@ -30,7 +30,7 @@ class Model:
     state
         What the classifier learned.
     centre
-        The mean of the training vectors, which evidence is measured from.
+        The mean of the classes' mean vectors, which evidence is measured from.
     familiar
         What the training samples looked like, to tell when a new one is unlike them.
     """
@@ -69,7 +69,7 @@ class Model:
 
     @cached_property
     def baseline(self) -> np.ndarray:
-        """Each class's decision for the average training sample."""
+        """Each class's decision for a sample midway between the classes."""
         return self.centre @ self.weights + against_others(self.state["bias"])
 
     def evidence(self, bags: Bags) -> Evidence:
@@ -91,7 +91,7 @@ class Model:
                 scores = fitted.block.encoder.shares(
                     fitted.codebook, bag.descriptors, gain[0, :, None] * weights
                 )
-                # What remains is the training mean, which every point bears evenly.
+                # What remains is the centre, which every point bears evenly.
                 scores = scores + (share - scores.sum(axis=0)) / len(bag)
             else:  # That nothing was found is evidence too, and it lies everywhere.
                 bag, scores = _EVERYWHERE, share[None]
@@ -131,5 +131,7 @@ def fit_model(
     state = remember(
         partial(recipe.classifier.fit, seen, labels[training], groups=groups[training], seed=recipe.seed)
     )
-    centre = seen.mean(axis=0, dtype=np.float64)
+    # From the mean of all samples, the commonest class would seem to hold hardly any evidence.
+    members = (labels[training] == label for label in range(len(classes)))
+    centre = np.mean([seen.mean(axis=0, dtype=np.float64, where=own[:, None]) for own in members], axis=0)
     return Model(recipe, plan, classes, encoding, state, centre, familiar), vectors

@@ -155,11 +155,12 @@ def _sentence(test: Any, outcome: str, projections: int) -> str:
     groups = f"{test.groups_second} against {test.groups_first} groups"
     if outcome == "not tested":
         return f"{subject}: not tested, with values from {groups}."
+    reading = "no clear difference" if outcome == "not confirmed" else f"{test.direction}; {outcome}"
     needed = f" {'Six pairs' if test.paired else 'Four groups a class'} could confirm it." * (
         test.smallest_p > ALPHA
     )
     return (
-        f"{subject}: {test.direction}; {outcome} ({groups}, {p_text(test.p_groups)}, "
+        f"{subject}: {reading} ({groups}, {p_text(test.p_groups)}, "
         f"{p_text(test.q_groups, 'q')}; {test.matrices_agreeing} of {projections} matrices agree).{needed}"
     )
 
@@ -171,11 +172,9 @@ def _distributions(nuclei: pd.DataFrame) -> list[Element]:
         for measure in present
     ]
     units = nuclei.groupby(["label", "group"]).ngroups
-    if units == len(nuclei):
-        return [*elements, Text("Each dot is a nucleus, and the bar is their mean.")]
-    elements.append(
-        Text("Small dots are nuclei, large dots are groups' means, and the bar is the mean of those.")
-    )
+    elements.append(Text(plots.superplot_key(nuclei["label"], nuclei["group"])))
+    if 2 * units > len(nuclei):  # Most groups are one nucleus, so they would show nothing more.
+        return elements
     caption = "Nuclei and their median, group by group. A group that stands apart may hold a sub-population."
     size = min(10.5, 3.5 + 0.3 * units), 3.6
     return elements + [

@@ -36,7 +36,9 @@ def still(
     With `evidence`, the picture is grey under that map, summed along z. With `regions`, it is grey
     under their outlines.
     """
-    projection = volume.data.max(axis=1, keepdims=True)
+    # Only the planes that meet the mask, or neighbours above and below would hide the sample.
+    met = volume.inside.max(axis=(1, 2))
+    projection = volume.data[:, met.argmax() : len(met) - met[::-1].argmax()].max(axis=1, keepdims=True)
     inside = None if volume.mask is None else volume.mask.max(axis=0, keepdims=True)
     colours = _colours(projection, _limits(projection, inside, rgb), rgb)
     if regions is not None:

@@ -11,7 +11,6 @@ from voxlex.report.elements import (
     Element,
     Gallery,
     Headline,
-    Note,
     Numbers,
     Picture,
     Section,
@@ -28,31 +27,31 @@ def prediction_sections(
     counts = predictions["predicted"].value_counts()
     unfamiliar = predictions[predictions["unfamiliar"]]
     shown = ["id", "predicted", *(f"p_{name}" for name in classes), "novelty"]
+    doubt = (
+        f"{len(unfamiliar):,} of them {'are' if len(unfamiliar) > 1 else 'is'} unlike anything that the "
+        "model was trained on, so do not trust those probabilities. Check their channel, mask, focus and "
+        "voxel size; another microscope or stain can also be the cause."
+    )
+    headline = f"{len(predictions):,} sample{'s were' if len(predictions) > 1 else ' was'} classified."
     overview: list[Element] = [
-        Headline(f"{len(predictions):,} sample{'s were' if len(predictions) > 1 else ' was'} classified."),
+        Headline(headline, [doubt], "doubtful") if len(unfamiliar) else Headline(headline),
         Numbers([(f"{counts.get(name, 0):,}", name, "predicted") for name in classes]),
     ]
-    labelled = predictions[predictions["label"].isin(classes)]
+    labelled = predictions[predictions["label"] != ""]
     if len(labelled):
         agreement = pd.crosstab(labelled["label"], labelled["predicted"]).reindex(
             columns=classes, fill_value=0
         )
         table = agreement.reset_index(names="given label", allow_duplicates=True)
         overview.append(Table(table, "How many samples of each given label went to each class."))
-    doubts: list[Element] = [
-        Note(
-            f"{len(unfamiliar):,} of them are unlike anything that the model was trained on, so their "
-            "probabilities should not be trusted. Check their channel, mask, focus and voxel size."
-        ),
-        Table(unfamiliar[shown].sort_values("novelty", ascending=False), "A novelty above 1 is unfamiliar."),
-    ]
+    strangest = Table(
+        unfamiliar[shown].sort_values("novelty", ascending=False), "A novelty above 1 is unfamiliar.", 10
+    )
     return [
         Section("Result", overview),
         examples,
-        Section("Unfamiliar samples", doubts if len(unfamiliar) else []),
-        Section(
-            "Samples", [Table(predictions[shown], "predictions.csv has every row and its map.", rows=200)]
-        ),
+        Section("Unfamiliar samples", [strangest] if len(unfamiliar) else []),
+        Section("Samples", [Table(predictions[shown], "predictions.csv has every row and its map.")]),
         Section("Notes", [Bullets(study.remarks)] if study.remarks else []),
     ]
 

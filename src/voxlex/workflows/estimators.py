@@ -167,7 +167,7 @@ class Classifier(ClassifierMixin, _ImageEstimator):
 
     @property
     def baseline_(self) -> np.ndarray:
-        """The decision for the average training image, shaped as one row of `decision_function`."""
+        """The decision midway between the classes, shaped as one row of `decision_function`."""
         return self._for_classes(self.model_.baseline)
 
     def explain(self, image: Any, mask: Any = None, *, label: Any = None) -> np.ndarray:

@@ -103,7 +103,11 @@ class Jets(Descriptor):
         return np.pad(channels, (0, plan.masked * len(_MASK_LEVELS)), constant_values=-1)
 
     def methods(self) -> str:
-        return (
+        scaled = (
+            "Each channel's offset was replaced by one measured from its background noise, and it was "
+            "divided by its mean; a colour picture was divided by its white level. "
+        )
+        return scaled * (self.scaling == "background") + (
             "On a regular lattice in each sample, all channels were described jointly by rotation invariants "
             "of Gaussian derivatives up to second order, at scales an octave apart, and by the local "
             "strength and skew of band-pass detail."
