@@ -1,32 +1,20 @@
 """Seeded odd inputs. Each ends in a finite answer that adds up, or in a clear message."""
 
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 import pytest
-from support.cells import cell, cells, quick_run, write_study
+from support.cells import cell, cells, quick_run, read_sheet, write_study
+from support.light_recipe import LIGHT
+from support.odd_images import odd_image, odd_spacing, odd_study
 
 import voxlex
 from voxlex.descriptors import DESCRIPTORS
 from voxlex.pipeline.recipe import load_recipe
+from voxlex.segmentation import load_method
 
 METHODS = [name for name in DESCRIPTORS.entries if not name.startswith("vgg")]
-TYPES = ["bool", "uint8", "int8", ">u2", "int16", "uint32", "int64", "float16", "float32", "float64"]
-
-
-def odd_image(random, dimensions):
-    shape = tuple(random.choice([1, 2, 3, 5, 8, 13, 33], dimensions).tolist())
-    values = [
-        random.random(shape) * 100,
-        np.full(shape, 7.0),
-        (random.random(shape) < 0.02) * 100.0,
-        np.minimum(random.random(shape) * 500, 100),
-    ][random.integers(4)]
-    array = values.astype(random.choice(TYPES))
-    if array.dtype.kind == "f" and array.itemsize > 2:
-        array *= random.choice([1, -1, 1e-30, 1e-9, 1e12])
-    if array.dtype.kind == "f" and random.random() < 0.5:
-        array[random.random(shape) < 0.1] = random.choice([np.nan, np.inf, -np.inf])
-    mask = random.random(shape) < random.choice([0.02, 0.5]) if random.random() < 0.5 else None
-    return array.T.copy().T if random.random() < 0.3 else array, mask
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -34,7 +22,7 @@ def test_every_descriptor_takes_any_shape_type_and_spacing(method):
     random, described = np.random.default_rng(0), 0
     for _ in range(40):
         array, mask = odd_image(random, random.integers(2, 4))
-        spacing = (10 ** random.uniform(-2, 2) * 10 ** random.uniform(-1, 1, 3)).tolist()
+        spacing = odd_spacing(random)
         try:
             bag = voxlex.describe(
                 array, mask, method=method, spacing=spacing if random.random() < 0.6 else None
@@ -75,6 +63,35 @@ def test_the_map_of_any_image_adds_up(recipe, shape):
         total = classifier.baseline_ + evidence.sum(dtype=float)
         assert total == pytest.approx(classifier.decision_function([image])[0], abs=1e-4)
     assert explained >= 10
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_command_takes_any_study(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr("voxlex.report.page.draw_svg", lambda figure: "<svg/>")
+    sheet, finished = odd_study(np.random.default_rng(seed), tmp_path), {}
+    commands = {
+        "run": partial(quick_run, sheet, recipe=LIGHT, maps="all"),
+        "predict": partial(voxlex.predict, tmp_path / "run", sheet),
+        "profile": partial(voxlex.profile, sheet, recipe=LIGHT, embedding="pca"),
+        "screen": partial(voxlex.screen, sheet, recipe=LIGHT, embedding="pca", control="a"),
+        "chromatin": partial(voxlex.chromatin, sheet, channels=1, size=3),
+        "segment": partial(voxlex.segment, sheet),
+    }
+    for name, command in commands.items():
+        with suppress(voxlex.VoxlexError):
+            finished[name] = command(tmp_path / name)
+    assert finished["profile"].n_samples + len(finished["profile"].skipped) == len(read_sheet(sheet))
+    for result in (finished[name] for name in ("run", "predict") if name in finished):
+        for row in result.predictions.itertuples():
+            total = row.baseline + voxlex.read_image(result.folder / row.map).data.sum(dtype=float)
+            assert total == pytest.approx(row.decision, abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["built-in", "rana"])
+def test_a_field_that_varies_only_by_rounding_can_be_thresholded(method):
+    field = np.where(np.random.default_rng(0).random((4, 60, 60)) < 0.5, np.float32(7), np.float32(7.000001))
+    assert np.isfinite(voxlex.describe(field, method="shape").descriptors).all()
+    assert load_method(method).segment(field, anisotropy=1.0, radius=None).shape == field.shape
 
 
 def test_two_samples_against_two_hundred(tmp_path):

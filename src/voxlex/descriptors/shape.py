@@ -11,6 +11,7 @@ from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 from voxlex.descriptors.base import Descriptor
 from voxlex.imaging.blur import gaussian
+from voxlex.imaging.intensity import otsu_threshold
 
 MEASURES_3D = ("volume", "surface", "sphericity", "major axis", "middle axis", "minor axis")
 MEASURES_2D = ("area", "perimeter", "circularity", "major axis", "minor axis")
@@ -48,10 +49,8 @@ class Morphometry(Descriptor):
 
 
 def _foreground(volume: Volume) -> np.ndarray:
-    from skimage.filters import threshold_otsu
-
     smooth = gaussian(volume.data.mean(axis=0), (1, 1, 1))
-    return smooth >= min(threshold_otsu(smooth.ravel()), smooth.max())
+    return smooth >= min(otsu_threshold(smooth), smooth.max())
 
 
 def _boundary(mask: np.ndarray, spacing: np.ndarray) -> float:

@@ -103,3 +103,10 @@ def _without_padding(ordered: np.ndarray) -> np.ndarray:
     if len(rest) < _LEAST_UNPADDED * len(ordered):
         return ordered
     return rest if rest[0] - ordered[0] > 4 * (rest[len(rest) // 10] - rest[0]) > 0 else ordered
+
+
+def otsu_threshold(values: np.ndarray) -> float:
+    """In float64, since float32 cannot cut a nearly flat image's range into bins."""
+    from skimage.filters import threshold_otsu
+
+    return float(threshold_otsu(values.astype(np.float64).ravel()))

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
-from skimage.filters import threshold_multiotsu, threshold_otsu
+from skimage.filters import threshold_multiotsu
 from skimage.segmentation import relabel_sequential, watershed
 
 from voxlex.imaging.blur import gaussian
+from voxlex.imaging.intensity import otsu_threshold
 from voxlex.imaging.resample import resize
 from voxlex.segmentation.sizing import typical_radii
 
@@ -47,9 +48,9 @@ def segment(volume: np.ndarray, *, anisotropy: float, radius: float | None) -> n
 
 def _threshold(values: np.ndarray) -> float:
     """Between the darkest of three classes and the other two."""
-    counts, edges = np.histogram(values, _BINS)
+    counts, edges = np.histogram(values.astype(np.float64), _BINS)
     if np.count_nonzero(counts) < 3:
-        return float(threshold_otsu(values.ravel()))
+        return otsu_threshold(values)
     upper_edges = edges[1:]
     return float(threshold_multiotsu(hist=(counts / counts.sum(), upper_edges))[0])
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from skimage.filters import threshold_otsu
 from skimage.segmentation import watershed
 
 from voxlex.imaging.blur import gaussian
+from voxlex.imaging.intensity import otsu_threshold
 from voxlex.segmentation.sizing import weighted_median
 
 PEAK_BLUR = 0.3
@@ -65,7 +65,7 @@ def _compressed(smooth: np.ndarray) -> np.ndarray:
     """A square root brings dim nuclei closer to bright ones. The offset keeps it from boosting the noise."""
     positive = np.maximum(smooth, 0)
     roots = np.sqrt(positive)
-    typical = np.median(positive[roots >= threshold_otsu(roots.ravel())])
+    typical = np.median(positive[roots >= otsu_threshold(roots)])
     return np.sqrt(positive / max(typical, 1e-6) + 0.05)
 
 

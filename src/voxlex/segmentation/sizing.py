@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy import ndimage
-from skimage.filters import threshold_otsu
 
 from voxlex.core.image import Spacing
 from voxlex.imaging.blur import gaussian
+from voxlex.imaging.intensity import otsu_threshold
 from voxlex.imaging.resample import resize
 
 _PLANES = 8
@@ -34,9 +34,9 @@ def _flattened(volume: np.ndarray) -> np.ndarray:
     """The image with objects as plain discs, so that bright specks within them do not pass for objects."""
     picture = _roots(gaussian(volume, (0, 1, 1)))
     values = picture[:, ::2, ::2].ravel()
-    typical = np.percentile(values[values >= threshold_otsu(values)], 60)
+    typical = np.percentile(values[values >= otsu_threshold(values)], 60)
     # Where haze fills the field, the first threshold lies below it and the second above.
-    return np.minimum(picture, max(typical, np.sqrt(threshold_otsu(values**2))))
+    return np.minimum(picture, max(typical, np.sqrt(otsu_threshold(values**2))))
 
 
 def _lateral_radius(picture: np.ndarray) -> float:

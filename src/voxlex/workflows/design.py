@@ -17,6 +17,8 @@ from voxlex.io.study import survey_study
 from voxlex.workflows.describing import Described, plan_study
 from voxlex.workflows.runtime.job import PathLike
 
+_COPIES = "Some files are exact copies, so their groups count as one replicate."
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -47,10 +49,9 @@ def check_study(study: Study) -> None:
             [str(sample.label) for sample in study.samples], [sample.group for sample in study.samples]
         )
     except VoxlexError as error:
-        reasons = some_of(study.skipped)
-        raise VoxlexError(
-            *error.problems, *([f"That is after skipping {reasons}."] if reasons else [])
-        ) from None
+        causes = [note for note in study.notes if note.startswith(_COPIES)]
+        causes += [f"That is after skipping {some_of(study.skipped)}."] * bool(study.skipped)
+        raise VoxlexError(*error.problems, *causes) from None
 
 
 def open_to_classify(input: PathLike, options: InputOptions) -> Study:
@@ -83,7 +84,7 @@ def join_copies(described: Described) -> Described:
     firsts = np.unique(joined, return_index=True)[1][joined]
     shared = np.diff(holds.tocsc().indptr) > 1
     files = sorted({samples[index].listed_path for index in np.flatnonzero(shared[contents])})
-    note = f"Some files are exact copies, so their groups count as one replicate. [{some_of(files)}]"
+    note = f"{_COPIES} [{some_of(files)}]"
     log.warning(note)
     regrouped = (replace(sample, group=names[firsts[groups[index]]]) for index, sample in enumerate(samples))
     study = replace(described.study, samples=tuple(regrouped), notes=(*described.study.notes, note))

@@ -36,9 +36,14 @@ def word_elements(words: Words) -> list[Element]:
             "Use (% of a sample's points)": 100 * use,
             "Evidence for the true class (log-odds)": evidence,
         }
-        height = 0.8 / len(classes)
-        for axes, (title, values) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
-            for place, colour in enumerate(colours(len(classes))):
+        hues = [colours(len(classes))] * 2
+        if len(classes) == 2:  # Evidence is measured from midway, so both classes have the same.
+            hues[1] = [GREY]
+        for axes, (title, values), own in zip(
+            figure.subplots(1, 2, sharey=True), panels.items(), hues, strict=True
+        ):
+            height = 0.8 / len(own)
+            for place, colour in enumerate(own):
                 axes.barh(
                     np.arange(len(top)) - 0.4 + (place + 0.5) * height, values[:, place], height, color=colour
                 )
