@@ -56,11 +56,15 @@ class Census:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self.ordered.mean(axis=1, dtype=np.float64)
+        return self.values.mean(axis=1, dtype=np.float64)
 
     @cached_property
     def sd(self) -> np.ndarray:
-        return self.ordered.std(axis=1, dtype=np.float64)
+        # NumPy's own makes two copies in float64, which takes three times as long.
+        rough = self.mean.astype(np.float32)
+        centred = self.values - rough[:, None]
+        squares = np.einsum("ij,ij->i", centred, centred, dtype=np.float64) / centred.shape[1]
+        return np.sqrt(np.maximum(squares - (self.mean - rough) ** 2, 0))
 
 
 def census_values(volume: "Volume", shape: Shape, voxels: int) -> tuple[np.ndarray, np.ndarray]:
