@@ -1,4 +1,4 @@
-"""Whole commands, with wall time and peak memory. Run as `python -m benchmarks.commands [PART]`.
+"""The commands that have targets, with wall time and peak memory: `python -m benchmarks.commands`.
 
 Kernels are compiled beforehand and the cache of bags is empty, unless a row says otherwise.
 """
@@ -10,21 +10,20 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.processes import enlarged, measure, stage_seconds, voxlex
-from benchmarks.timing import DATA, print_table
+from benchmarks.timing import print_table
 
 PCA = ("--embedding", "pca")
 CP_MEASURE = """
 import sys
 from pathlib import Path
-import pandas as pd, tifffile
+import numpy as np, pandas as pd, tifffile
 from benchmarks.accuracy.peers import cp_measure
 from voxlex.core.volume import Volume
 sheet = Path(sys.argv[1])
 for row in pd.read_csv(sheet).itertuples():
-    image, mask = (tifffile.imread(sheet.parent / name) for name in (row.path, row.mask))
+    image, mask = (np.array(tifffile.imread(sheet.parent / name), ndmin=3) for name in (row.path, row.mask))
     cp_measure(Volume(image[None].astype("float32"), mask != 0), rescale=False)
 """
-PLAIN_RECIPES = ("default", "sift-hog", "srp", "lbp-top", "rsurf", "sift3d", "shape", "topobow-linear")
 
 
 def best_of(repeats, *command):
@@ -48,47 +47,6 @@ def targets(folder):
     yield "`predict` on one cell", best_of(3, command, *predict), "2 s"
 
 
-def sizes(folder):
-    for name, counts in (("blood-cells", (30, 300)), ("embryo-nuclei", (50, 500))):
-        sheets = [enlarged(name, count, folder / f"{name}{count}") for count in counts]
-        control = pd.read_csv(sheets[0])["label"].mode()[0]
-        commands = {
-            "inspect": (),
-            "run": PCA,
-            "predict": (),
-            "profile": PCA,
-            "compare": ("--recipes", "default", "sift-hog"),
-            "chromatin": (),
-            "screen": ("--control", control, *PCA),
-        }
-        for command, options in commands.items():
-            model = [folder / "run"] * (command == "predict")
-            output = ["-o", folder / command] * (command != "inspect")
-            costs = [voxlex(command, *model, sheet, *output, *options) for sheet in sheets]
-            yield (
-                f"`{command}`, `{name}`",
-                *(f"{count}: {cost}" for count, cost in zip(counts, costs, strict=True)),
-            )
-
-
-def recipes(folder):
-    flat = enlarged("blood-cells", 100, folder / "flat")
-    for recipe in PLAIN_RECIPES:
-        options = ("-o", folder / "out", "--recipe", recipe, "--folds", 5, *PCA)
-        yield (
-            f"`{recipe}`",
-            *(voxlex("run", sheet, *options) for sheet in (DATA / "data/hela3d/samples.csv", flat)),
-        )
-
-
 if __name__ == "__main__":
-    headers = {
-        targets: ["Work", "Measured", "Target"],
-        sizes: ["Command", "Few samples", "Ten times as many"],
-        recipes: ["Recipe", "100 HeLa cells, 3D", "100 blood cells, 2D"],
-    }
-    for part, header in headers.items():
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
-            with tempfile.TemporaryDirectory() as scratch:
-                print_table(header, part(Path(scratch)))
-            print()
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(["Work", "Measured", "Target"], targets(Path(scratch)))

@@ -20,7 +20,7 @@ VOXLEX = Path(sys.executable).with_name("voxlex")
 _MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[2:], check=True, stdout=subprocess.DEVNULL, timeout=float(sys.argv[1]))
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
@@ -34,12 +34,14 @@ class Cost:
         return f"{self.seconds:.{1 + (self.seconds < 3)}f} s, {self.gigabytes:.2f} GB"
 
 
-def measure(*command, cache=None, **environment):
+def measure(*command, cache=None, limit=86_400, **environment):
     """Run a command, with an empty cache of bags unless one is named."""
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | {"VOXLEX_CACHE": str(cache or empty)} | environment
-        arguments = [sys.executable, "-c", _MEASURE, *map(str, command)]
+        arguments = [sys.executable, "-c", _MEASURE, str(limit), *map(str, command)]
         done = subprocess.run(arguments, env=environment, capture_output=True, text=True)
+    if "TimeoutExpired" in done.stderr:
+        raise TimeoutError
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, peak = map(float, done.stdout.split())

@@ -22,7 +22,7 @@ def cp_measure(volume, *, rescale):
     """Its default families for every channel, with the Numba backend."""
     from cp_measure.featurizer import featurize, make_featurizer_config
 
-    full_range = 255 if volume.shape[0] == 1 else 65535
+    full_range = 255 if len(volume.data) == 3 else 65535  # Only the colour pictures have 8 bits.
     data = rescaled(volume) if rescale else volume.data / full_range
     names = [f"c{index}" for index in range(len(data))]
     config = make_featurizer_config(names, correlation_costes_params={"scale_max": full_range})

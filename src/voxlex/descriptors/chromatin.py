@@ -6,6 +6,7 @@ above it, and EC the sum of the rest.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from voxlex.core.plan import Plan
 from voxlex.core.volume import Census, Volume
 from voxlex.descriptors.patches import SMALL, Patches, PatchGrid
 from voxlex.descriptors.srp.geometry import families
-from voxlex.descriptors.srp.projection import project
+from voxlex.descriptors.srp.projection import project, projection_matrix
 
 MEASURES = {"intensity": "G", "aggregation": "RA"}
 """Each ratio, and the SRP functions that it pools."""
@@ -74,33 +75,30 @@ class Chromatin(PatchGrid):
         return super().extent(plan) if self.form == "3d" else (1, self.size, self.size)
 
     def describe_patches(self, patches: Patches, census: Census) -> np.ndarray:
-        rows = np.zeros((len(patches), len(MEASURES), self.projections + 1, 2), np.float32)
-        seeds = [*(self.seed * MOST_PROJECTIONS + index for index in range(self.projections)), None]
+        rows = np.zeros((2, len(MEASURES), self.projections + 1, len(patches)), np.float32)
         for measure, functions in enumerate(MEASURES.values()):
-            for variant, seed in enumerate(seeds):
-                # The values are computed twice, since those of a whole nucleus may not fit in memory.
-                maxima = np.full(len(patches), -np.inf, np.float32)
-                for batch, values in self._values(patches, functions, seed):
-                    maxima[batch] = np.maximum(maxima[batch], values.max(axis=0))
-                threshold = maxima[maxima != 0].min(initial=np.inf)
-                for batch, values in self._values(patches, functions, seed):
-                    above = values * (values > threshold)
-                    rows[batch, measure, variant] += np.transpose(
-                        [above.sum(axis=0), (values - above).sum(axis=0)]
-                    )
-        return rows.reshape(len(patches), -1)
+            # The values are computed twice, since those of a whole nucleus may not fit in memory.
+            maxima = np.full(rows.shape[2:], -np.inf, np.float32)
+            for place, values in self._values(patches, functions):
+                maxima[place] = np.maximum(maxima[place], values.max(axis=(0, 2)))
+            thresholds = maxima.min(axis=1, where=maxima != 0, initial=np.inf)
+            for place, values in self._values(patches, functions):
+                above = values * (values > thresholds[place[0], None, None])
+                rows[0, measure][place] += above.sum(axis=(0, 2))
+                rows[1, measure][place] += (values - above).sum(axis=(0, 2))
+        return rows.transpose(3, 1, 2, 0).reshape(len(patches), -1)
 
-    def _values(
-        self, patches: Patches, functions: str, seed: int | None
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Runs of patches, with some of their values as (values, patches)."""
+    def _values(self, patches: Patches, functions: str) -> Iterator[tuple[tuple[slice, slice], np.ndarray]]:
+        """Some variants of a run of patches, with values of theirs as (planes, variants, values, patches)."""
         planes = np.concatenate(families(patches.extent))
         for batch, voxels in patches.batches():
             # Differences ignore the level, and without it those of a flat patch are exactly zero.
             levelled = voxels if functions == "G" else voxels - voxels[0]
             for function in functions:
-                values = project(levelled, planes, function, seed=seed).reshape(-1, voxels.shape[1])
-                yield batch, values if self.signed and seed is not None else np.abs(values, out=values)
+                ordered = project(levelled, planes, function, seed=None)[:, None]
+                projected = _matrices(function, self.size, self.seed, self.projections) @ ordered
+                yield (slice(-1), batch), projected if self.signed else np.abs(projected, out=projected)
+                yield (slice(-1, None), batch), np.abs(ordered)
 
     def margin(self, census: Census, spacing: Spacing, plan: Plan) -> Shape | None:
         return None  # The threshold belongs to the whole nucleus.
@@ -118,6 +116,12 @@ class Chromatin(PatchGrid):
             f"of {'optical density' if self.dark else 'raw intensity'} "
             f"in {where[self.form]}, wholly inside each nucleus."
         )
+
+
+@cache
+def _matrices(function: str, size: int, seed: int, count: int) -> np.ndarray:
+    seeds = range(seed * MOST_PROJECTIONS, seed * MOST_PROJECTIONS + count)
+    return np.stack([projection_matrix(function, size, each) for each in seeds])
 
 
 def sums(bag: Bag) -> np.ndarray:

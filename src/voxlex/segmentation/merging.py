@@ -21,12 +21,17 @@ def moments(points: np.ndarray) -> np.ndarray:
 
 def roundness(sums: np.ndarray, *, flat: bool) -> float:
     """An object's size over that of the ellipsoid with the same second moments: 1 at best."""
-    size = sums[0, 0]
-    centre = sums[0, 1:] / size
-    covariance = sums[1:, 1:] / size - np.outer(centre, centre) + np.eye(3) / 12
+    # In plain numbers, since NumPy takes ten times as long over so few.
+    (size, *firsts), *rows = sums.tolist()
+    (zz, zy, zx), (_, yy, yx), (_, _, xx) = (
+        [(product - row[0] * first / size) / size for product, first in zip(row[1:], firsts, strict=True)]
+        for row in rows
+    )
+    zz, yy, xx = zz + 1 / 12, yy + 1 / 12, xx + 1 / 12
     if flat:
-        return size / (4 * math.pi * math.sqrt(np.linalg.det(covariance[1:, 1:])))
-    return size / (4 / 3 * math.pi * 5**1.5 * math.sqrt(np.linalg.det(covariance)))
+        return size / (4 * math.pi * math.sqrt(yy * xx - yx * yx))
+    determinant = zz * (yy * xx - yx * yx) - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
+    return size / (4 / 3 * math.pi * 5**1.5 * math.sqrt(determinant))
 
 
 def merge_pieces(pieces: Pieces, smooth: np.ndarray, typical_size: float) -> np.ndarray:

@@ -27,8 +27,8 @@ from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.runtime.resources import memory_limit
 
 BYTES_A_VOXEL = 64
-# How many fields the contact sheet shows, and how many objects, shared among them.
-SHOWN_FIELDS, SHOWN_OBJECTS = 48, 1200
+# How many fields the contact sheet shows, and how many objects in all and of one field.
+SHOWN_FIELDS, SHOWN_OBJECTS, SHOWN_A_FIELD = 48, 1200, 100
 _DNA_STAIN = re.compile(r"dapi|hoechst|dna|h2b|draq|nucle[iu]|nuclear", re.IGNORECASE)
 
 
@@ -104,7 +104,7 @@ class Segmenter:
         overview = []
         if place % math.ceil(len(self.fields) / SHOWN_FIELDS) == 0:
             overview = contact_sheet.overview(volume, labels, dropped=dropped, unit=_unit(field))
-            quota = SHOWN_OBJECTS // min(len(self.fields), SHOWN_FIELDS)
+            quota = min(SHOWN_OBJECTS // min(len(self.fields), SHOWN_FIELDS), SHOWN_A_FIELD)
             for index in sorted(range(len(objects)), key=lambda index: not objects[index].reason)[:quota]:
                 objects[index] = _pictured(objects[index], volume, labels)
 
