@@ -48,10 +48,10 @@ def test_logistic_matches_scikit_learn(penalty, l1_ratio, width):
 
 
 @pytest.mark.parametrize("width", [6, 90])
-def test_ridge_matches_scikit_learn_on_features_stretched_by_their_variance_between_classes(width):
+def test_ridge_matches_scikit_learn_on_features_stretched_by_their_correlation_ratio(width):
     vectors, labels = samples(60, width, gap=1.5, classes=3)
     f = f_classif(vectors, labels)[0]
-    rows = unit_length(vectors * (2 * f / (2 * f + 57)) ** 0.75)
+    rows = unit_length(vectors * np.sqrt(2 * f / (2 * f + 57)))
     expected = PlainRidge(0.5).fit(rows, np.eye(3)[labels]).predict(rows)
     # With one group a class nothing can be held out, so the scores are only centred and doubled.
     found = Ridge().scores(fit(Ridge(alpha=0.5), vectors, labels, groups=labels)[0], vectors)

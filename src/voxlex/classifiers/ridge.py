@@ -12,7 +12,6 @@ from voxlex.core.parts import State
 
 _CANDIDATES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 _USUAL = 0.3
-_PREFERENCE = 1.5  # A penalty falls with this power of its feature's share of variance between classes.
 _PRIOR_SAMPLES = 10  # With this many, a class's own held-out mean counts as much as the ideal one.
 _NO_SIGNAL = 0.02
 _UNTESTED_FACTOR = 2.0  # Cautious, for when nothing can be held out: a typical sample gets odds of 7 to 1.
@@ -58,9 +57,8 @@ class Ridge(ClassifierPart):
         chosen = "The penalty, the" if self.alpha == "auto" else f"With α = {self.alpha:g}, the"
         return (
             "Samples were classified by class-balanced ridge regression, with each feature's penalty "
-            f"falling with the share of its variance between classes (power {_PREFERENCE:g}). {chosen} "
-            "classes' mean scores and the calibration came from grouped cross-validation inside each "
-            "training set."
+            f"inversely proportional to the share of its variance between classes. {chosen} classes' mean "
+            "scores and the calibration came from grouped cross-validation inside each training set."
         )
 
 
@@ -125,7 +123,7 @@ def _solve(rows: np.ndarray, targets: np.ndarray, alphas: Sequence[float]) -> tu
 
 
 def _stretch(design: np.ndarray, indicators: np.ndarray) -> np.ndarray:
-    """A factor for each centred column, by its share of variance between classes. Rows keep their length."""
+    """Each centred column's correlation ratio with the classes, scaled to keep the rows' mean length."""
     totals = np.einsum("ij,ij->j", design, design)
-    squares = (np.square(indicators.T @ design).sum(axis=0) / (totals + 1e-12) / len(design)) ** _PREFERENCE
-    return np.sqrt(squares * (len(design) / (squares @ totals + 1e-24)))
+    between = np.square(indicators.T @ design).sum(axis=0)
+    return np.sqrt(between / (totals + 1e-12) * len(design) / (between.sum() + 1e-12))
