@@ -60,7 +60,7 @@ class Census:
 
     @cached_property
     def sd(self) -> np.ndarray:
-        # NumPy's own makes two copies in float64, which takes three times as long.
+        # NumPy's own is slow, since it copies the values to float64.
         rough = self.mean.astype(np.float32)
         centred = self.values - rough[:, None]
         squares = np.einsum("ij,ij->i", centred, centred, dtype=np.float64) / centred.shape[1]

@@ -52,7 +52,7 @@ def weigh(
     elif weighting == "power":
         gain = 1 / np.sqrt(np.maximum(np.abs(values), _TINY))
     elif weighting == "asinh":
-        size = np.maximum(np.abs(values) / state["scale"], _TINY).astype(np.float32)  # Four times as fast.
+        size = np.maximum(np.abs(values) / state["scale"], _TINY).astype(np.float32)  # For a quicker asinh.
         gain = np.arcsinh(size) / size / state["scale"]
     else:
         gain = np.ones(1)

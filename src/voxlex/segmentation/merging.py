@@ -21,7 +21,7 @@ def moments(points: np.ndarray) -> np.ndarray:
 
 def roundness(sums: np.ndarray, *, flat: bool) -> float:
     """An object's size over that of the ellipsoid with the same second moments: 1 at best."""
-    # In plain numbers, since NumPy takes ten times as long over so few.
+    # In plain numbers, since NumPy is slow over so few.
     (size, *firsts), *rows = sums.tolist()
     (zz, zy, zx), (_, yy, yx), (_, _, xx) = (
         [(product - row[0] * first / size) / size for product, first in zip(row[1:], firsts, strict=True)]
