@@ -9,7 +9,7 @@ import pandas as pd
 
 import voxlex
 from benchmarks.timing import DATA, print_table
-from voxlex.pipeline.recipe import Recipe, load_recipe
+from voxlex.model.recipe import Recipe, load_recipe
 
 CELLS_A_CLASS = 12
 FOLDS = 3

@@ -17,7 +17,7 @@ from benchmarks import unseen
 from benchmarks.commands import CP_MEASURE
 from benchmarks.processes import Cost, measure, voxlex
 from benchmarks.timing import print_table
-from voxlex.pipeline.recipe import recipe_names
+from voxlex.model.recipe import recipe_names
 
 SAMPLES, FIELDS = (8, 40, 400), (1, 4, 40)
 LIMIT_SECONDS = 45

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.timing import print_table
 from tests.support.planted import describe_sheet, write_planted
-from voxlex.explanation.haralick import FEATURES
+from voxlex.explain.haralick import FEATURES
 from voxlex.workflows.design import make_design
 from voxlex.workflows.insights.regions import study_regions
 from voxlex.workflows.runtime.job import open_job

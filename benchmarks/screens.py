@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.timing import print_table
 from tests.support.screens import simulate_profiles, write_screen
-from voxlex.evaluation.screening import most_permutations
-from voxlex.evaluation.testing import false_discovery_rate
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import prepare_recipe
+from voxlex.model.recipe import prepare_recipe
+from voxlex.stats.screening import most_permutations
+from voxlex.stats.testing import false_discovery_rate
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import describe_for
 from voxlex.workflows.runtime.job import open_job
 from voxlex.workflows.screen.design import design_screen

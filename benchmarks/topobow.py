@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.timing import DATA, print_table
-from voxlex.evaluation.scores import score
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import load_recipe
+from voxlex.model.recipe import load_recipe
+from voxlex.stats.scores import score
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import describe_for
 from voxlex.workflows.design import make_design
 from voxlex.workflows.runtime.job import open_job

@@ -2,10 +2,10 @@
 
 from benchmarks.timing import DATA
 from voxlex.core.options import InputOptions
+from voxlex.io.pixels import read_volume
 from voxlex.io.regions import open_region
-from voxlex.io.study import open_study
-from voxlex.pipeline.pixels import read_volume
-from voxlex.pipeline.planning import make_plan, spacing_of
+from voxlex.study.opening import open_study
+from voxlex.study.planning import make_plan, spacing_of
 
 
 def read_volumes(name):

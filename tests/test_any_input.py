@@ -11,7 +11,7 @@ from support.odd_images import odd_image, odd_spacing, odd_study
 
 import voxlex
 from voxlex.descriptors import DESCRIPTORS
-from voxlex.pipeline.recipe import load_recipe
+from voxlex.model.recipe import load_recipe
 from voxlex.segmentation import load_method
 
 METHODS = [name for name in DESCRIPTORS.entries if not name.startswith("vgg")]

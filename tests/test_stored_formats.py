@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import voxlex
-from voxlex.pipeline.recipe import load_recipe
+from voxlex.model.recipe import load_recipe
 from voxlex.workflows.mapping import read_evidence
 from voxlex.workflows.viewing import Gallery
 

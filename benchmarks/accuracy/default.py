@@ -16,11 +16,11 @@ from sklearn.metrics import balanced_accuracy_score
 from benchmarks.accuracy import peers
 from benchmarks.timing import print_table
 from benchmarks.volumes import read_volumes
-from voxlex.evaluation.folds import assign_folds
-from voxlex.pipeline.blocks import sources_of
-from voxlex.pipeline.encoding import draw_rows
-from voxlex.pipeline.model import fit_model
-from voxlex.pipeline.recipe import prepare_recipe
+from voxlex.features.sources import sources_of
+from voxlex.model.encoding import draw_rows
+from voxlex.model.model import fit_model
+from voxlex.model.recipe import prepare_recipe
+from voxlex.stats.folds import assign_folds
 from voxlex.workflows.design import numbered
 
 SETS = ("embryo-nuclei", "hela3d", "blood-cells", "histology")

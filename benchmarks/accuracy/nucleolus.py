@@ -8,7 +8,7 @@ import pandas as pd
 
 import voxlex
 from benchmarks.timing import DATA, print_table
-from voxlex.evaluation.folds import assign_folds
+from voxlex.stats.folds import assign_folds
 
 
 def read_set(name):

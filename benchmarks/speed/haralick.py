@@ -6,7 +6,7 @@ import pandas as pd
 import tifffile
 
 from benchmarks.timing import DATA, cpu_seconds, peak_bytes, print_table
-from voxlex.explanation.haralick import haralick, quantise
+from voxlex.explain.haralick import haralick, quantise
 
 PATCHES = 200
 REACH = 5

@@ -10,7 +10,7 @@ from benchmarks.volumes import read_volumes
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 from voxlex.descriptors.jets import Jets
-from voxlex.pipeline.recipe import prepare_recipe
+from voxlex.model.recipe import prepare_recipe
 
 
 def describe(volume, plan):

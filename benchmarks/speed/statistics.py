@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.timing import cpu_seconds, peak_bytes, print_table
-from voxlex.evaluation.folds import assign_folds
-from voxlex.evaluation.permutation import permutation_test
+from voxlex.stats.folds import assign_folds
+from voxlex.stats.permutation import permutation_test
 
 GROUPS, FEATURES = 10_000, 2_000
 EMBEDDING = """
 import time, numpy as np
-from voxlex.explanation.embedding import embed
+from voxlex.explain.embedding import embed
 vectors = np.random.default_rng(0).normal(size=(200, 4000)).astype(np.float32)
 embed(vectors, method="pca")
 start = time.process_time()

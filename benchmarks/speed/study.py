@@ -10,8 +10,8 @@ import tifffile
 import voxlex
 from benchmarks.timing import DATA, cpu_seconds, print_table
 from voxlex.core.options import InputOptions
-from voxlex.io.study import open_study
 from voxlex.io.tables import write_table
+from voxlex.study.opening import open_study
 
 
 def row(work, ours, peer_name, peer):

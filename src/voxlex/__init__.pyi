@@ -3,9 +3,9 @@ from .core.errors import VoxlexError as VoxlexError
 from .core.image import Image as Image
 from .descriptors.betti import betti_curves as betti_curves
 from .io.reading import read_image as read_image
-from .pipeline.model import Model as Model
-from .pipeline.storage import load_model as load_model
-from .pipeline.storage import save_model as save_model
+from .model.model import Model as Model
+from .model.storage import load_model as load_model
+from .model.storage import save_model as save_model
 from .workflows.arrays import describe as describe
 from .workflows.chromatin.command import chromatin as chromatin
 from .workflows.compare import compare as compare

@@ -10,7 +10,7 @@ import pytest
 from support.cells import SPACING, cell, cells, quick_run, write_study
 
 import voxlex
-from voxlex.workflows import tiling
+from voxlex.features import tiling
 from voxlex.workflows.viewing import Gallery, apply_model
 
 pytestmark = [

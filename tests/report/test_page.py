@@ -8,10 +8,10 @@ import pytest
 from support.browser import open_page, pixels
 
 from voxlex.core.volume import Volume
+from voxlex.imaging.pictures import stack, still
 from voxlex.report import plots
 from voxlex.report.elements import Downloads, Figure, Scatter, Section, Table, Text, Viewer
 from voxlex.report.page import EMBEDDED_BYTES, guarded_section, write_report
-from voxlex.report.pictures import stack, still
 from voxlex.report.style import aligned
 from voxlex.workflows.insights.looks import thumbnail_side
 

@@ -6,7 +6,7 @@ import pytest
 from voxlex.core.errors import VoxlexError
 from voxlex.core.options import InputOptions
 from voxlex.io.maps import write_image
-from voxlex.io.study import open_study
+from voxlex.study.opening import open_study
 
 
 def noise(*shape, seed=0):

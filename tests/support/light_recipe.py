@@ -1,6 +1,6 @@
 """The default recipe's parts with few words, for tests and simulations that fit many times."""
 
-from voxlex.pipeline.recipe import Recipe, load_recipe
+from voxlex.model.recipe import Recipe, load_recipe
 
 LIGHT = Recipe.from_dict(
     {

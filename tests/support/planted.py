@@ -5,9 +5,9 @@ import pandas as pd
 import tifffile
 from scipy import ndimage
 
-from voxlex.io.study import open_study
 from voxlex.io.tables import write_table
-from voxlex.pipeline.recipe import prepare_recipe
+from voxlex.model.recipe import prepare_recipe
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import describe_for
 
 

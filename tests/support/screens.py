@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from voxlex.evaluation.screening import Layout, Profiles
 from voxlex.io.maps import write_image
+from voxlex.stats.screening import Layout, Profiles
 
 SIDE = 40
 

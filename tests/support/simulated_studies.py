@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from voxlex.evaluation.folds import assign_folds
-from voxlex.evaluation.intervals import balanced_accuracy_interval, paired_difference
-from voxlex.evaluation.permutation import permutation_test
-from voxlex.evaluation.testing import replicate_test
+from voxlex.stats.folds import assign_folds
+from voxlex.stats.intervals import balanced_accuracy_interval, paired_difference
+from voxlex.stats.permutation import permutation_test
+from voxlex.stats.testing import replicate_test
 
 # A design lists its groups, each as {class: samples}.
 DESIGNS = {

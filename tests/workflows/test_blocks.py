@@ -8,7 +8,7 @@ from scipy import ndimage
 from support.tiny_vgg import write_tiny_vgg
 
 import voxlex
-from voxlex.pipeline.recipe import Recipe, load_recipe
+from voxlex.model.recipe import Recipe, load_recipe
 
 FIGURES = {"block_importance", "metrics_radar", "feature_vectors", "feature_radar", "block_boxes"}
 TINY_ATTENTION = {"widths": [64] * 4, "epochs": 30, "rate": 0.001}

@@ -8,12 +8,12 @@ from support.cells import SPACING, cell, cells, write_study
 
 import voxlex
 from voxlex.classifiers import CLASSIFIERS
+from voxlex.features.cache import Cache
 from voxlex.io.maps import write_image
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import load_recipe
+from voxlex.model.recipe import load_recipe
+from voxlex.study.opening import open_study
 from voxlex.workflows import describing, fetching
 from voxlex.workflows.runtime import cache as cache_module
-from voxlex.workflows.runtime.cache import Cache
 from voxlex.workflows.runtime.job import open_job
 
 

@@ -14,7 +14,7 @@ import pytest
 from support.cells import cells, quick_run, write_study
 
 import voxlex
-from voxlex.workflows.runtime.cache import Cache
+from voxlex.features.cache import Cache
 from voxlex.workflows.runtime.cluster import Cluster
 
 pytestmark = pytest.mark.extras

@@ -7,9 +7,9 @@ from support.cells import SPACING, cell, cells, quick_run, read_sheet, write_she
 
 import voxlex
 from voxlex.io.maps import write_image
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import load_recipe
-from voxlex.pipeline.storage import save_model
+from voxlex.model.recipe import load_recipe
+from voxlex.model.storage import save_model
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import describe_for
 from voxlex.workflows.design import make_design
 from voxlex.workflows.mapping import choose_mapped, read_evidence

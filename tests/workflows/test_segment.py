@@ -10,7 +10,7 @@ from voxlex.cli import main
 from voxlex.core.options import InputOptions
 from voxlex.io.maps import write_image, write_labels
 from voxlex.io.regions import open_region
-from voxlex.io.study import open_study
+from voxlex.study.opening import open_study
 
 SPACING = (None, 0.5, 0.5)
 

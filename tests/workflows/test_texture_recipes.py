@@ -6,7 +6,7 @@ import tifffile
 from support.textures import texture
 
 import voxlex
-from voxlex.pipeline.recipe import Recipe, load_recipe
+from voxlex.model.recipe import Recipe, load_recipe
 
 VOLUMETRIC = ["srp", "lbp-top", "rsurf", "sift3d"]
 LOCAL = VOLUMETRIC + [f"{name}-pseudo3d" for name in VOLUMETRIC]

@@ -3,10 +3,10 @@ import pytest
 from support.cells import SPACING, cell, cells, write_sheet
 
 import voxlex
+from voxlex.features import tiling
 from voxlex.io.maps import write_image
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import load_recipe
-from voxlex.workflows import tiling
+from voxlex.model.recipe import load_recipe
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import describe_for
 from voxlex.workflows.runtime.job import open_job
 

@@ -8,8 +8,8 @@ from support.cells import SPACING, cell, quick_run, write_study
 import voxlex
 from voxlex.cli.view import view
 from voxlex.core.errors import VoxlexError
+from voxlex.features import tiling
 from voxlex.io.maps import write_image
-from voxlex.workflows import tiling
 from voxlex.workflows.viewing import Gallery, apply_model
 
 

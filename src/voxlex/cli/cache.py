@@ -15,7 +15,7 @@ def cache(
 ) -> None:
     from rich.filesize import decimal
 
-    from voxlex.workflows.runtime.cache import Cache, cache_folder
+    from voxlex.features.cache import Cache, cache_folder
 
     stored = Cache(cache_folder())
     count, size = stored.usage()

@@ -10,7 +10,7 @@ from voxlex.cli.terminal import say
 def recipes(
     name: Annotated[str | None, Parameter(help="The recipe to print, with every setting.")] = None, /
 ) -> None:
-    from voxlex.pipeline.recipe import load_recipe, recipe_descriptions
+    from voxlex.model.recipe import load_recipe, recipe_descriptions
 
     if name:
         say(load_recipe(name).to_toml())

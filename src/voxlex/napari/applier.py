@@ -10,10 +10,10 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout
 
 from voxlex.core.errors import VoxlexError
+from voxlex.model.model import Model
+from voxlex.model.storage import load_model
 from voxlex.napari.layers import Placement, overlay_layers
 from voxlex.napari.panel import OURS, Panel, plain_label
-from voxlex.pipeline.model import Model
-from voxlex.pipeline.storage import load_model
 from voxlex.workflows.viewing import Exhibit, apply_model
 
 _OVERLAYS = ("map", "blobs")

@@ -3,9 +3,9 @@
 import napari
 from qtpy.QtCore import QTimer
 
+from voxlex.model.storage import MODEL_FILE
 from voxlex.napari.applier import ModelApplier
 from voxlex.napari.browser import ResultBrowser
-from voxlex.pipeline.storage import MODEL_FILE
 from voxlex.workflows.viewing import Gallery
 
 

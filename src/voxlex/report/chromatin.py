@@ -13,6 +13,7 @@ from voxlex.core.errors import some_of
 from voxlex.core.sample import Study
 from voxlex.core.significance import ALPHA, p_text
 from voxlex.core.volume import Volume
+from voxlex.imaging.pictures import still
 from voxlex.report import plots
 from voxlex.report.elements import (
     Bullets,
@@ -28,7 +29,6 @@ from voxlex.report.elements import (
     Table,
     Text,
 )
-from voxlex.report.pictures import still
 from voxlex.report.style import INK, colours, shorten
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from voxlex.evaluation.clusters import Clusters
 from voxlex.report import plots
 from voxlex.report.elements import Element, Figure, Note, Text
 from voxlex.report.style import colours
+from voxlex.stats.clusters import Clusters
 
 if TYPE_CHECKING:
     import matplotlib.figure

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.significance import p_text
-from voxlex.evaluation.comparison import FOLD_METRICS, Comparison
 from voxlex.report import plots
 from voxlex.report.blocks import metrics_radar
 from voxlex.report.elements import Downloads, Element, Figure, Headline, Note, Section, Text
 from voxlex.report.scorecards import heading, roc_figure, titled_table
 from voxlex.report.style import GREY, colours, shorten
+from voxlex.stats.comparison import FOLD_METRICS, Comparison
 
 if TYPE_CHECKING:
     import matplotlib.figure

@@ -8,8 +8,8 @@ import pandas as pd
 from PIL import Image
 
 from voxlex.core.volume import Volume
+from voxlex.imaging.pictures import still
 from voxlex.report.elements import Details, Element, Gallery, Note, Numbers, Picture, Table, Text
-from voxlex.report.pictures import still
 
 KEPT, DROPPED = (0.0, 0.9, 0.3), (1.0, 0.2, 1.0)
 FIELD_SIDE, OBJECT_SIDE = 384, 96

@@ -6,6 +6,7 @@ import pandas as pd
 
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
+from voxlex.imaging.pictures import channel_key
 from voxlex.report.elements import (
     Bullets,
     Element,
@@ -17,7 +18,6 @@ from voxlex.report.elements import (
     Table,
     Text,
 )
-from voxlex.report.pictures import channel_key
 from voxlex.report.run.examples import PICTURE_WIDTH, map_key
 
 

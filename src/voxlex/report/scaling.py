@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from voxlex.evaluation.comparison import Comparison
 from voxlex.report import plots
 from voxlex.report.elements import Element, Figure, Note, Text
 from voxlex.report.scorecards import roc_figure, titled_table
 from voxlex.report.style import colours, shorten
+from voxlex.stats.comparison import Comparison
 
 if TYPE_CHECKING:
     import matplotlib.figure

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from voxlex.evaluation.scores import Roc
 from voxlex.report import plots
 from voxlex.report.elements import Figure, Table
 from voxlex.report.style import shorten
+from voxlex.stats.scores import Roc
 
 _HEADINGS = {
     "auc": "AUC",

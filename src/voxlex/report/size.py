@@ -9,12 +9,12 @@ import pandas as pd
 
 from voxlex.core.plan import Plan
 from voxlex.core.significance import format_p
-from voxlex.evaluation.assessment import Assessment
-from voxlex.evaluation.scores import Scores, overall_roc
 from voxlex.report import plots
 from voxlex.report.elements import Element, Figure, Note, Text
 from voxlex.report.scorecards import roc_figure, titled_table
 from voxlex.report.style import colours
+from voxlex.stats.assessment import Assessment
+from voxlex.stats.scores import Scores, overall_roc
 
 if TYPE_CHECKING:
     import matplotlib.figure

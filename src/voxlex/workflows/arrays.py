@@ -16,9 +16,9 @@ from voxlex.core.plan import Plan
 from voxlex.core.sample import Sample
 from voxlex.core.volume import Region, Volume
 from voxlex.descriptors import DESCRIPTORS
-from voxlex.pipeline.blocks import Source
-from voxlex.pipeline.pixels import intensity_range, read_volume, survey_volume
-from voxlex.pipeline.planning import make_plan, spacing_of
+from voxlex.features.sources import Source
+from voxlex.io.pixels import intensity_range, read_volume, survey_volume
+from voxlex.study.planning import make_plan, spacing_of
 
 
 def describe(

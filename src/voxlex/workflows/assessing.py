@@ -4,8 +4,8 @@ import numpy as np
 
 from voxlex.classifiers import CLASSIFIERS
 from voxlex.core.sample import Sample
-from voxlex.evaluation.assessment import Assessment, assess
-from voxlex.pipeline.evidence import probabilities
+from voxlex.model.evidence import probabilities
+from voxlex.stats.assessment import Assessment, assess
 from voxlex.workflows.describing import Described
 from voxlex.workflows.design import Design
 from voxlex.workflows.validation import Validation

@@ -12,12 +12,12 @@ import pandas as pd
 from voxlex.core.choices import refuse_unused
 from voxlex.core.errors import VoxlexError
 from voxlex.core.plan import Plan
-from voxlex.evaluation.comparison import Comparison, compare_entries
-from voxlex.pipeline.recipe import Recipe, RecipeLike, load_recipe
+from voxlex.model.recipe import Recipe, RecipeLike, load_recipe
 from voxlex.report.compare import comparison_sections
 from voxlex.report.elements import Note
 from voxlex.report.page import write_report
 from voxlex.report.run.examples import sample_elements
+from voxlex.stats.comparison import Comparison, compare_entries
 from voxlex.workflows.contenders import Contender, describe_contenders, enter
 from voxlex.workflows.describing import Described, plan_study
 from voxlex.workflows.design import Design, join_copies, make_design, open_to_classify

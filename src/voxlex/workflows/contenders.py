@@ -14,9 +14,9 @@ from voxlex.core.plan import Plan
 from voxlex.core.progress import log
 from voxlex.core.sample import Study
 from voxlex.core.volume import Census, Volume
-from voxlex.evaluation.comparison import Entry
-from voxlex.pipeline.blocks import Bags, Source, check_sources, sources_of
-from voxlex.pipeline.recipe import Recipe
+from voxlex.features.sources import Bags, Source, check_sources, sources_of
+from voxlex.model.recipe import Recipe
+from voxlex.stats.comparison import Entry
 from voxlex.workflows.assessing import assess_validation
 from voxlex.workflows.describing import Described, describe_study, measure_plan
 from voxlex.workflows.design import Design

@@ -9,7 +9,7 @@ import pandas as pd
 from voxlex.core.choices import EmbeddingMethod
 from voxlex.imaging.blur import gaussian
 from voxlex.io.maps import write_image, write_labels
-from voxlex.pipeline.recipe import RecipeLike, prepare_recipe
+from voxlex.model.recipe import RecipeLike, prepare_recipe
 from voxlex.workflows.result import Result
 from voxlex.workflows.run import analyse
 from voxlex.workflows.runtime.job import Job, PathLike, open_job

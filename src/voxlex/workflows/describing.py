@@ -13,11 +13,11 @@ from voxlex.core.plan import Plan
 from voxlex.core.progress import log
 from voxlex.core.sample import Sample, Skipped, Study
 from voxlex.core.volume import Volume
+from voxlex.features.sources import Bags, Source, check_sources, sources_of
+from voxlex.io.pixels import Survey, intensity_range, read_volume
 from voxlex.io.regions import open_region
-from voxlex.pipeline.blocks import Bags, Source, check_sources, sources_of
-from voxlex.pipeline.pixels import Survey, intensity_range, read_volume
-from voxlex.pipeline.planning import make_plan, spacing_of
-from voxlex.pipeline.recipe import Recipe
+from voxlex.model.recipe import Recipe
+from voxlex.study.planning import make_plan, spacing_of
 from voxlex.workflows.fetching import Fetched, Fetcher, StoredBags, fetch_all
 from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.runtime.resources import memory_limit

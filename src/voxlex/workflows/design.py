@@ -12,8 +12,8 @@ from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.options import InputOptions
 from voxlex.core.progress import log
 from voxlex.core.sample import Study
-from voxlex.evaluation.folds import assign_folds, check_design
-from voxlex.io.study import survey_study
+from voxlex.stats.folds import assign_folds, check_design
+from voxlex.study.opening import survey_study
 from voxlex.workflows.describing import Described, plan_study
 from voxlex.workflows.runtime.job import PathLike
 

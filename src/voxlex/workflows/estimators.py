@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.plan import Plan
-from voxlex.pipeline.blocks import Bags, check_sources, sources_of
-from voxlex.pipeline.encoding import Encoding, draw_rows, fit_encoding
-from voxlex.pipeline.evidence import against_others, probabilities
-from voxlex.pipeline.model import fit_model
-from voxlex.pipeline.planning import follow_plan
-from voxlex.pipeline.recipe import Recipe, RecipeLike, prepare_recipe
+from voxlex.features.sources import Bags, check_sources, sources_of
+from voxlex.model.encoding import Encoding, draw_rows, fit_encoding
+from voxlex.model.evidence import against_others, probabilities
+from voxlex.model.model import fit_model
+from voxlex.model.recipe import Recipe, RecipeLike, prepare_recipe
+from voxlex.study.planning import follow_plan
 from voxlex.workflows.arrays import Held, hold, measure_arrays, plan_arrays, with_samples
 from voxlex.workflows.runtime.workers import Workers
 

@@ -11,13 +11,13 @@ from voxlex.core.bag import Bag
 from voxlex.core.errors import UnusableSample, VoxlexError
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Sample
+from voxlex.features.cache import make_key
+from voxlex.features.sources import Source
+from voxlex.features.tiling import WORKING_BYTES_PER_VALUE, describe_in_tiles, is_large, values_in
+from voxlex.io.pixels import Survey, read_counting, survey_volume
 from voxlex.io.regions import fingerprint, open_region
-from voxlex.pipeline.blocks import Source
-from voxlex.pipeline.pixels import Survey, read_counting, survey_volume
-from voxlex.pipeline.planning import spacing_of
-from voxlex.workflows.runtime.cache import make_key
+from voxlex.study.planning import spacing_of
 from voxlex.workflows.runtime.job import Job
-from voxlex.workflows.tiling import WORKING_BYTES_PER_VALUE, describe_in_tiles, is_large, values_in
 
 
 @dataclass(frozen=True, eq=False)

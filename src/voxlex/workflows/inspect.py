@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from voxlex.core.errors import VoxlexError
 from voxlex.core.options import InputOptions
 from voxlex.core.sample import Sample, Study
-from voxlex.evaluation.folds import check_design
-from voxlex.io.study import survey_study
-from voxlex.pipeline.planning import make_plan
+from voxlex.stats.folds import check_design
+from voxlex.study.opening import survey_study
+from voxlex.study.planning import make_plan
 
 Key = TypeVar("Key")
 Rows = list[dict[str, Any]]

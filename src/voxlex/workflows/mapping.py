@@ -13,13 +13,13 @@ import numpy as np
 from voxlex.core.bag import Bag
 from voxlex.core.choices import Maps
 from voxlex.core.errors import VoxlexError
+from voxlex.features.tiling import is_large
 from voxlex.io.maps import write_map
 from voxlex.io.regions import open_region
-from voxlex.pipeline.evidence import Evidence, Points, against_others
-from voxlex.pipeline.storage import add_array
+from voxlex.model.evidence import Evidence, Points, against_others
+from voxlex.model.storage import add_array
 from voxlex.workflows.describing import Described
 from voxlex.workflows.runtime.job import Job
-from voxlex.workflows.tiling import is_large
 
 EVIDENCE_FILE = "evidence.npz"
 EXAMPLES_PER_CLASS = 12

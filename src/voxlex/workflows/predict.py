@@ -12,15 +12,15 @@ from voxlex.core.choices import Maps
 from voxlex.core.errors import VoxlexError
 from voxlex.core.options import InputOptions
 from voxlex.core.sample import Study
-from voxlex.io.study import open_study
-from voxlex.pipeline.evidence import Evidence, probabilities
-from voxlex.pipeline.model import Model
-from voxlex.pipeline.planning import follow_plan
-from voxlex.pipeline.storage import load_model
+from voxlex.model.evidence import Evidence, probabilities
+from voxlex.model.model import Model
+from voxlex.model.storage import load_model
 from voxlex.report.elements import Element, Picture
 from voxlex.report.page import guarded_section, write_report
 from voxlex.report.prediction import example_elements, prediction_sections
 from voxlex.report.run.examples import call_captions
+from voxlex.study.opening import open_study
+from voxlex.study.planning import follow_plan
 from voxlex.workflows.describing import Described, check_any_left, describe_study
 from voxlex.workflows.insights.looks import evenly, for_samples, look_at
 from voxlex.workflows.mapping import choose_mapped, without_evidence, write_evidence

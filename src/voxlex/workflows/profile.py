@@ -8,15 +8,15 @@ import numpy as np
 
 from voxlex.core.choices import EmbeddingMethod, Export, refuse_unused
 from voxlex.core.errors import VoxlexError
-from voxlex.evaluation.clusters import Clusters, find_clusters
-from voxlex.explanation.embedding import embed
+from voxlex.explain.embedding import embed
 from voxlex.io.export import check_export
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import Recipe, RecipeLike, prepare_recipe
+from voxlex.model.recipe import Recipe, RecipeLike, prepare_recipe
 from voxlex.report.clusters import cluster_elements
 from voxlex.report.elements import Bullets, Downloads, Element, Gallery, Headline, Picture, Section, Text
 from voxlex.report.page import guarded_section, write_report
 from voxlex.report.run.examples import sample_elements
+from voxlex.stats.clusters import Clusters, find_clusters
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import Described, describe_for
 from voxlex.workflows.design import numbered
 from voxlex.workflows.exporting import export_profiles

@@ -11,7 +11,7 @@ from voxlex.core.errors import VoxlexError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from voxlex.pipeline.model import Model
+    from voxlex.model.model import Model
 
 FORMAT = 1
 
@@ -67,6 +67,6 @@ class Result:
 
     @cached_property
     def model(self) -> "Model":
-        from voxlex.pipeline.storage import load_model
+        from voxlex.model.storage import load_model
 
         return load_model(self.folder)

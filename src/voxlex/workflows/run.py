@@ -8,8 +8,8 @@ import pandas as pd
 
 from voxlex.core.choices import EmbeddingMethod, Maps
 from voxlex.io.export import check_export
-from voxlex.pipeline.recipe import Recipe, RecipeLike, prepare_recipe
-from voxlex.pipeline.storage import MODEL_FILE, save_model
+from voxlex.model.recipe import Recipe, RecipeLike, prepare_recipe
+from voxlex.model.storage import MODEL_FILE, save_model
 from voxlex.report.page import guarded_section
 from voxlex.workflows.assessing import assess_validation
 from voxlex.workflows.checks.scaling import scaling_check

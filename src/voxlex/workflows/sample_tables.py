@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voxlex.pipeline.encoding import Encoding
-from voxlex.pipeline.evidence import against_others, probabilities, shown_classes
+from voxlex.model.encoding import Encoding
+from voxlex.model.evidence import against_others, probabilities, shown_classes
 from voxlex.workflows.describing import Described
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from voxlex.core.object_options import Quality, Segmenting
 from voxlex.core.options import InputOptions
-from voxlex.io.study import SHEET_NAME, open_study
 from voxlex.report.elements import Bullets, Section
 from voxlex.report.page import write_report
+from voxlex.study.opening import SHEET_NAME, open_study
 from voxlex.workflows.objects.finding import Segmented
 from voxlex.workflows.objects.study import segment_study
 from voxlex.workflows.result import Result

@@ -6,10 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from voxlex.pipeline.encoding import Encoding, draw_rows, fit_encoding
-from voxlex.pipeline.evidence import Evidence, probabilities
-from voxlex.pipeline.model import Model, fit_model
-from voxlex.pipeline.recipe import Recipe
+from voxlex.model.encoding import Encoding, draw_rows, fit_encoding
+from voxlex.model.evidence import Evidence, probabilities
+from voxlex.model.model import Model, fit_model
+from voxlex.model.recipe import Recipe
 from voxlex.workflows.describing import Described
 from voxlex.workflows.design import Design
 from voxlex.workflows.runtime.job import Job

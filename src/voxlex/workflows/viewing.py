@@ -12,21 +12,21 @@ from voxlex.core.errors import VoxlexError
 from voxlex.core.image import Array, Image, Shape
 from voxlex.core.sample import Sample
 from voxlex.core.volume import Region
-from voxlex.explanation.blobs import label_blobs, local_evidence
-from voxlex.io.masks import stamp_scenes
+from voxlex.explain.blobs import label_blobs, local_evidence
+from voxlex.features.tiling import WORKING_BYTES_PER_VALUE, is_large
+from voxlex.io.pixels import read_volume, survey_volume
 from voxlex.io.reading import open_scenes
 from voxlex.io.regions import open_region
 from voxlex.io.views import View
-from voxlex.pipeline.evidence import Evidence, probabilities
-from voxlex.pipeline.model import Model
-from voxlex.pipeline.pixels import read_volume, survey_volume
-from voxlex.pipeline.planning import follow_plan
+from voxlex.model.evidence import Evidence, probabilities
+from voxlex.model.model import Model
+from voxlex.study.masks import stamp_scenes
+from voxlex.study.planning import follow_plan
 from voxlex.workflows.arrays import hold
 from voxlex.workflows.mapping import EVIDENCE_FILE, read_evidence
 from voxlex.workflows.result import Result
 from voxlex.workflows.runtime.resources import memory_limit
 from voxlex.workflows.sources import Sources
-from voxlex.workflows.tiling import WORKING_BYTES_PER_VALUE, is_large
 
 MOST_POINTS = 20_000
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from voxlex.explanation.embedding import Embedding
+from voxlex.explain.embedding import Embedding
 from voxlex.report import plots
 from voxlex.report.elements import Details, Element, Figure, Note, Picture, Scatter
 from voxlex.report.style import colours

@@ -7,8 +7,8 @@ import pandas as pd
 
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Sample, Study
+from voxlex.imaging.pictures import channel_key
 from voxlex.report.elements import Element, Gallery, Note, Picture, Stack, Table, Text, Viewer
-from voxlex.report.pictures import channel_key
 from voxlex.report.style import shorten
 
 PICTURE_WIDTH = 160

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from voxlex.explanation.haralick import FEATURES
+from voxlex.explain.haralick import FEATURES
 from voxlex.report.run.regions import Regions
 from voxlex.report.style import number
 

@@ -10,11 +10,11 @@ from voxlex.core.citations import PITTMAN
 from voxlex.core.parts import Part
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
-from voxlex.evaluation.assessment import Assessment
-from voxlex.explanation.blobs import STRONG_SHARE
-from voxlex.explanation.haralick import LEVELS
+from voxlex.explain.blobs import STRONG_SHARE
+from voxlex.explain.haralick import LEVELS
 from voxlex.report.elements import Bullets, Details, Element, Table, Text
 from voxlex.report.run.regions import Regions
+from voxlex.stats.assessment import Assessment
 
 HARALICK = (
     "Haralick, Shanmugam and Dinstein. Textural features for image classification. "

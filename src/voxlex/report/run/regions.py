@@ -10,8 +10,8 @@ import pandas as pd
 
 from voxlex.core.plan import Plan
 from voxlex.core.significance import format_p
-from voxlex.explanation.blobs import STRONG_SHARE
-from voxlex.explanation.haralick import FEATURES, LEVELS
+from voxlex.explain.blobs import STRONG_SHARE
+from voxlex.explain.haralick import FEATURES, LEVELS
 from voxlex.report import plots
 from voxlex.report.elements import Details, Element, Figure, Gallery, Note, Picture, Table, Text
 from voxlex.report.run.examples import PICTURE_WIDTH

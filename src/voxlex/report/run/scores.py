@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.significance import format_p
-from voxlex.evaluation.assessment import Assessment
-from voxlex.evaluation.intervals import Estimate
 from voxlex.report import plots
 from voxlex.report.elements import Details, Element, Figure, Headline, Note, Numbers, Table, Text
 from voxlex.report.style import GREY, INK, PALETTE, shorten
+from voxlex.stats.assessment import Assessment
+from voxlex.stats.intervals import Estimate
 
 if TYPE_CHECKING:
     import matplotlib.figure

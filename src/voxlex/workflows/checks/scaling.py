@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.volume import Volume
-from voxlex.evaluation.comparison import compare_entries
+from voxlex.features.sources import Source
 from voxlex.imaging.intensity import Scaling, scale_intensity
-from voxlex.pipeline.blocks import Source
-from voxlex.pipeline.recipe import Recipe
+from voxlex.model.recipe import Recipe
 from voxlex.report.elements import Element, Note
 from voxlex.report.scaling import scaling_elements
+from voxlex.stats.comparison import compare_entries
 from voxlex.workflows.contenders import Contender, describe_contenders, enter
 from voxlex.workflows.design import make_design
 from voxlex.workflows.insights.looks import evenly, for_samples, look_at

@@ -8,11 +8,11 @@ import pandas as pd
 from voxlex.core.choices import Extras
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.sample import Study
-from voxlex.evaluation.assessment import Assessment
-from voxlex.evaluation.scores import score
-from voxlex.evaluation.sizes import match_by_size, split_by_size
 from voxlex.report.elements import Element, Note
 from voxlex.report.size import ALL, MATCHED, SPLIT, Subset, size_elements
+from voxlex.stats.assessment import Assessment
+from voxlex.stats.scores import score
+from voxlex.stats.sizes import match_by_size, split_by_size
 from voxlex.workflows.assessing import assess_validation, score_features
 from voxlex.workflows.design import make_design
 from voxlex.workflows.insights.looks import identities

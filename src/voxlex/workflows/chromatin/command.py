@@ -18,12 +18,13 @@ from voxlex.descriptors.chromatin import (
     Chromatin,
     Form,
 )
+from voxlex.features.sources import Source
+from voxlex.features.tiling import is_large
+from voxlex.io.pixels import read_volume
 from voxlex.io.regions import open_region
-from voxlex.io.study import open_study
-from voxlex.pipeline.blocks import Source
-from voxlex.pipeline.pixels import read_volume
 from voxlex.report.chromatin import MAIN_RATIOS, ChromatinReport, chromatin_sections, findings
 from voxlex.report.page import write_report
+from voxlex.study.opening import open_study
 from voxlex.workflows.chromatin.nuclei import example_galleries, measure_nucleus
 from voxlex.workflows.chromatin.tables import (
     class_pairs,
@@ -36,7 +37,6 @@ from voxlex.workflows.design import join_copies
 from voxlex.workflows.result import Result
 from voxlex.workflows.runtime.job import Job, PathLike, open_job
 from voxlex.workflows.sample_tables import sample_table
-from voxlex.workflows.tiling import is_large
 
 Stain = Literal["bright", "dark"]
 STAIN_SAMPLES = 20

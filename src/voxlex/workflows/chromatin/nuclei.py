@@ -19,9 +19,9 @@ from voxlex.descriptors.chromatin import (
     sums,
     threshold_ratio,
 )
-from voxlex.explanation.painting import paint
+from voxlex.features.sources import Source
+from voxlex.imaging.painting import paint
 from voxlex.io.maps import write_image
-from voxlex.pipeline.blocks import Source
 from voxlex.report.chromatin import MAIN_RATIOS, example
 from voxlex.report.elements import Picture
 from voxlex.workflows.describing import Described

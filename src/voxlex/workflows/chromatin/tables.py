@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.errors import VoxlexError, some_of
-from voxlex.evaluation.ranks import RankSum, group_direction, group_rank_sum, rank_sum
-from voxlex.evaluation.testing import false_discovery_rate
+from voxlex.stats.ranks import RankSum, group_direction, group_rank_sum, rank_sum
+from voxlex.stats.testing import false_discovery_rate
 
 MOST_CLASSES = 12
 MOST_LEFT_OUT = 200

@@ -5,11 +5,11 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from voxlex.evaluation.assessment import Assessment
-from voxlex.pipeline.model import Model
+from voxlex.model.model import Model
 from voxlex.report import blocks as show
 from voxlex.report.elements import Element, Note, Section
 from voxlex.report.page import guarded_section
+from voxlex.stats.assessment import Assessment
 from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from voxlex.pipeline.blocks import Bags
-from voxlex.pipeline.evidence import against_others
-from voxlex.pipeline.model import Model
+from voxlex.features.sources import Bags
+from voxlex.model.evidence import against_others
+from voxlex.model.model import Model
 from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.validation import Validation
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from voxlex.explanation.embedding import Embedding
+from voxlex.explain.embedding import Embedding
 from voxlex.report.elements import Element, Picture
 from voxlex.report.run.embedding import embedding_elements
 from voxlex.workflows.describing import Described

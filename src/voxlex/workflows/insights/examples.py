@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from voxlex.imaging.pictures import stack
 from voxlex.report.elements import Picture, Stack
-from voxlex.report.pictures import stack
 from voxlex.report.run.examples import call_captions
 from voxlex.report.style import shorten
 from voxlex.workflows.insights.looks import PICTURE_SIDE, evenly, for_samples, look_at

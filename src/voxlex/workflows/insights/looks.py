@@ -11,14 +11,14 @@ import pandas as pd
 from voxlex.core.image import Box, Shape
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Region, Volume
+from voxlex.features.tiling import TILE_VALUES, WORKING_BYTES_PER_VALUE, is_large, values_in
+from voxlex.imaging.pictures import still
+from voxlex.io.pixels import read_volume
 from voxlex.io.regions import open_region
-from voxlex.pipeline.evidence import Evidence
-from voxlex.pipeline.pixels import read_volume
+from voxlex.model.evidence import Evidence
 from voxlex.report.elements import Picture
-from voxlex.report.pictures import still
 from voxlex.workflows.describing import Described
 from voxlex.workflows.runtime.job import Job
-from voxlex.workflows.tiling import TILE_VALUES, WORKING_BYTES_PER_VALUE, is_large, values_in
 
 R = TypeVar("R")
 

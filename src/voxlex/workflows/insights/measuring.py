@@ -9,8 +9,8 @@ import numpy as np
 from voxlex.core.image import Shape
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
-from voxlex.explanation.blobs import choose_threshold, draw_voxels, local_evidence, measure_blobs
-from voxlex.explanation.haralick import haralick, quantise
+from voxlex.explain.blobs import choose_threshold, draw_voxels, local_evidence, measure_blobs
+from voxlex.explain.haralick import haralick, quantise
 from voxlex.report.elements import Picture
 from voxlex.workflows.insights.looks import Look, evenly, for_samples, look_at, thumbnail
 from voxlex.workflows.runtime.job import Job

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.significance import ALPHA
-from voxlex.evaluation.testing import false_discovery_rate, replicate_test
-from voxlex.explanation.blobs import BLOB_FIELDS
-from voxlex.explanation.haralick import FEATURES
+from voxlex.explain.blobs import BLOB_FIELDS
+from voxlex.explain.haralick import FEATURES
 from voxlex.report.run.regions import Regions
+from voxlex.stats.testing import false_discovery_rate, replicate_test
 from voxlex.workflows.describing import Described
 from voxlex.workflows.design import Design
 from voxlex.workflows.insights.looks import identities

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voxlex.evaluation.assessment import Assessment
-from voxlex.evaluation.clusters import find_clusters
-from voxlex.explanation.embedding import embed
+from voxlex.explain.embedding import embed
 from voxlex.report.clusters import cluster_elements
 from voxlex.report.elements import Downloads, Element, Section
 from voxlex.report.page import guarded_section, write_report
@@ -19,6 +17,8 @@ from voxlex.report.run.methods import FILES, methods_elements
 from voxlex.report.run.regions import Regions, blob_elements, texture_elements
 from voxlex.report.run.scores import channel_elements, score_elements, verdict_elements
 from voxlex.report.run.words import word_elements
+from voxlex.stats.assessment import Assessment
+from voxlex.stats.clusters import find_clusters
 from voxlex.workflows.insights.embedding import show_embedding
 from voxlex.workflows.insights.examples import (
     blob_pictures,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from voxlex.evaluation.assessment import Assessment
+from voxlex.stats.assessment import Assessment
 from voxlex.workflows.runtime.job import Job
 
 

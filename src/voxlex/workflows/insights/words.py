@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from voxlex.explanation.words import SAME_WORD, counterpart, importance, word_contributions
-from voxlex.pipeline.model import Model
+from voxlex.explain.words import SAME_WORD, counterpart, importance, word_contributions
+from voxlex.imaging.pictures import patch
+from voxlex.model.model import Model
 from voxlex.report.elements import Picture
-from voxlex.report.pictures import patch
 from voxlex.report.run.words import Words
 from voxlex.workflows.describing import Described
 from voxlex.workflows.insights.looks import evenly, for_samples, look_at

@@ -10,12 +10,12 @@ from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.object_options import Quality
 from voxlex.core.sample import Sample
 from voxlex.core.volume import Volume
+from voxlex.io.pixels import read_volume
 from voxlex.io.reading import open_scenes
 from voxlex.io.regions import open_region
-from voxlex.io.selection import choose_channels
-from voxlex.pipeline.pixels import read_volume
 from voxlex.report.elements import Picture
 from voxlex.segmentation.quality import Measures, measure, reasons_to_drop
+from voxlex.study.selection import choose_channels
 
 MAX_LIST_BYTES = 2**26
 

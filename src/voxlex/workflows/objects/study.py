@@ -10,7 +10,7 @@ from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.object_options import Quality, Segmenting
 from voxlex.core.sample import Sample, Skipped, Study
 from voxlex.io.regions import open_region
-from voxlex.pipeline.recipe import Recipe
+from voxlex.model.recipe import Recipe
 from voxlex.report import contact_sheet
 from voxlex.report.elements import Section
 from voxlex.workflows.objects.checking import Checked, Checker

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 
 from voxlex.core.errors import VoxlexError, require, some_of
-from voxlex.workflows.runtime.cache import code_version
+from voxlex.features.cache import code_version
 
 R = TypeVar("R")
 

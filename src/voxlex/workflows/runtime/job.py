@@ -16,9 +16,9 @@ import orjson
 from voxlex import __version__
 from voxlex.core.errors import VoxlexError
 from voxlex.core.sample import Study
+from voxlex.features.cache import Cache, open_cache
 from voxlex.io.tables import write_table
 from voxlex.workflows.result import FORMAT
-from voxlex.workflows.runtime.cache import Cache, open_cache
 from voxlex.workflows.runtime.output import open_output
 from voxlex.workflows.runtime.workers import Workers
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from voxlex.core.choices import EmbeddingMethod, Maps, refuse_unused
-from voxlex.explanation.embedding import embed
+from voxlex.explain.embedding import embed
 from voxlex.io.export import check_export
-from voxlex.io.study import open_study
-from voxlex.pipeline.recipe import RecipeLike, prepare_recipe
+from voxlex.model.recipe import RecipeLike, prepare_recipe
 from voxlex.report.page import write_report
 from voxlex.report.screen import ScreenReport, screen_sections
+from voxlex.study.opening import open_study
 from voxlex.workflows.describing import describe_for
 from voxlex.workflows.design import join_copies
 from voxlex.workflows.exporting import export_profiles

@@ -9,8 +9,8 @@ import numpy as np
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.sample import Sample, Study
 from voxlex.core.wells import well_position
-from voxlex.evaluation.screening import Layout, Profiles, check_screen
-from voxlex.io.listing.records import column_key
+from voxlex.stats.screening import Layout, Profiles, check_screen
+from voxlex.study.listing.records import column_key
 from voxlex.workflows.design import numbered
 
 _BATCH_COLUMNS = ("batch", "plate")

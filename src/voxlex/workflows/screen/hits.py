@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from voxlex.classifiers import CLASSIFIERS
-from voxlex.pipeline.encoding import Encoding
-from voxlex.pipeline.evidence import Evidence
-from voxlex.pipeline.model import Model
-from voxlex.pipeline.recipe import Recipe
+from voxlex.model.encoding import Encoding
+from voxlex.model.evidence import Evidence
+from voxlex.model.model import Model
+from voxlex.model.recipe import Recipe
 from voxlex.report.elements import Picture
 from voxlex.report.screen import Hit
 from voxlex.report.style import shorten

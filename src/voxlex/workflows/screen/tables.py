@@ -9,8 +9,8 @@ import pandas as pd
 from voxlex.core.errors import some_of
 from voxlex.core.significance import ALPHA
 from voxlex.core.wells import well_name, well_position
-from voxlex.evaluation.screening import Profiles, most_permutations, unit_rows
-from voxlex.evaluation.testing import false_discovery_rate
+from voxlex.stats.screening import Profiles, most_permutations, unit_rows
+from voxlex.stats.testing import false_discovery_rate
 from voxlex.workflows.describing import Described
 from voxlex.workflows.runtime.job import Job
 from voxlex.workflows.screen.design import ScreenDesign

@@ -1,0 +1,1 @@
+"""From samples to stored bags, whole or in tiles."""

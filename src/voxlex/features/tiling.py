@@ -1,0 +1,184 @@
+"""Describing a volume too large for memory in overlapping tiles, with the same result as in one piece."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from voxlex.core.bag import Bag
+from voxlex.core.errors import UnusableSample, VoxlexError
+from voxlex.core.image import Box, Shape, Spacing
+from voxlex.core.plan import Plan
+from voxlex.core.sample import Sample
+from voxlex.core.volume import Census, Region, census_values
+from voxlex.features.sources import Source
+from voxlex.io.pixels import Survey, extremes, read_counting, read_volume
+from voxlex.io.regions import open_region
+from voxlex.study.planning import spacing_of
+from voxlex.workflows.runtime.resources import memory_limit
+from voxlex.workflows.runtime.workers import Workers
+
+# The most values, over all channels and with its margins, that a tile should hold.
+TILE_VALUES = 2**25
+# Tiles start at multiples of this, so that their pyramids and grids line up.
+GRAIN = 32
+# A sample that takes less as stored is decoded once, and not again for each pass and margin.
+PRELOAD_BYTES = 2**29
+WORKING_BYTES_PER_VALUE = 40
+
+
+class _TileLook(NamedTuple):
+    inside: np.ndarray
+    everywhere: np.ndarray
+    extremes: np.ndarray
+    missing: int
+
+
+def values_in(sample: Sample) -> int:
+    return math.prod(sample.shape) * len(sample.channels)
+
+
+def is_large(sample: Sample) -> bool:
+    """Whether a sample is read, described and mapped tile by tile."""
+    return values_in(sample) > TILE_VALUES
+
+
+def cut(shape: Shape, margin: Shape, voxels: int) -> list[tuple[Box, Box]]:
+    """Cores that cover the grid once, each with the padded box around it, of about `voxels` at most."""
+    pad = [GRAIN * math.ceil(size / GRAIN) for size in margin]
+    counts = [1, 1, 1]
+
+    def core(axis: int, count: int) -> int:
+        return GRAIN * math.ceil(shape[axis] / count / GRAIN)
+
+    def padded(axis: int, count: int) -> int:
+        return min(shape[axis], core(axis, count) + pad[axis] * min(count - 1, 2))
+
+    while math.prod(map(padded, range(3), counts)) > voxels:
+        # Cut the axis where that gains the most; on a tie the first, since files store whole rows.
+        gains = [padded(axis, 2 * count) / padded(axis, count) for axis, count in enumerate(counts)]
+        if min(gains) > 0.9:
+            break
+        counts[int(np.argmin(gains))] *= 2
+
+    spans = [
+        [
+            (
+                slice(start, min(start + side, size)),
+                slice(max(start - extra, 0), min(start + side + reach, size)),
+            )
+            for start in range(0, size, side)
+        ]
+        for size, side, extra, reach in zip(shape, map(core, range(3), counts), pad, margin, strict=True)
+    ]
+    return [((z[0], y[0], x[0]), (z[1], y[1], x[1])) for z, y, x in product(*spans)]
+
+
+def describe_in_tiles(
+    sample: Sample, plan: Plan, sources: Sequence[Source], workers: Workers
+) -> tuple[Survey, list[Bag]]:
+    spacing = spacing_of(sample, plan)
+    voxels = TILE_VALUES // len(sample.channels)
+    pieces = [core for core, _ in cut(sample.shape, (0, 0, 0), voxels // 4)]
+    pixels = sample if workers.cluster else _preloaded(open_region(sample), pieces, workers)
+    census, survey = _first_pass(pixels, sample, pieces, workers)
+    if survey.blank:
+        return survey, []
+
+    bags = []
+    for source in sources:
+        if (margin := source.margin(census, spacing, plan)) is None:
+            _check_fits(sample, source)
+        tiles = cut(sample.shape, margin or sample.shape, voxels)
+
+        def describe(tile: tuple[Box, Box], source: Source = source) -> Bag | None:
+            return workers.remote(_describe_tile, pixels, spacing, census, tile, source, plan)
+
+        working = WORKING_BYTES_PER_VALUE * TILE_VALUES
+        described = workers.map(describe, tiles, "Describing tiles", bytes_each=working, remote=True)
+        parts = [bag for bag in described if bag is not None]
+        bags.append(parts[0] if len(tiles) == 1 else _joined(parts))
+    return survey, bags
+
+
+def _check_fits(sample: Sample, source: Source) -> None:
+    if (needed := WORKING_BYTES_PER_VALUE * values_in(sample)) > memory_limit():
+        raise VoxlexError(
+            f"'{source.descriptor.name}' describes {sample.listed_path} in one piece, which needs about "
+            f"{needed / 2**30:.0f} GB of the {memory_limit() / 2**30:.0f} GB here. Use the default "
+            "recipe, which works in tiles, or cut the field into objects with `voxlex segment`."
+        )
+
+
+def _preloaded(region: Region, pieces: Sequence[Box], workers: Workers) -> Region:
+    if math.prod(region.data.shape) * region.data.dtype.itemsize > min(PRELOAD_BYTES, memory_limit() // 8):
+        return region
+    data = np.empty(region.data.shape, region.data.dtype)
+
+    def read(box: Box) -> None:
+        data[:, *box] = region.data[:, *box]
+
+    list(workers.map(read, pieces))
+    return replace(region, data=data)
+
+
+def _opened(pixels: Sample | Region) -> Region:
+    return open_region(pixels) if isinstance(pixels, Sample) else pixels
+
+
+def _first_pass(
+    pixels: Sample | Region, sample: Sample, pieces: Sequence[Box], workers: Workers
+) -> tuple[Census, Survey]:
+    def look(box: Box) -> _TileLook:
+        return workers.remote(_look_at_tile, pixels, sample, box)
+
+    looks = workers.map(look, pieces, "Measuring intensities", bytes_each=4 * TILE_VALUES, remote=True)
+    inside, everywhere, ranges, gaps = zip(*looks, strict=True)
+    census = Census(sample.shape, sample.voxels - sum(gaps), np.hstack(inside), np.hstack(everywhere))
+    if not census.values.size:
+        raise UnusableSample("too few voxels inside the mask have a value")
+    return census, Survey.of(
+        census, missing=sum(gaps), blank=not np.ptp(np.concatenate(ranges), axis=0).any()
+    )
+
+
+def _look_at_tile(pixels: Sample | Region, sample: Sample, box: Box) -> _TileLook:
+    volume, missing = read_counting(_opened(pixels), (1.0, 1.0, 1.0), box)
+    inside, everywhere = census_values(volume, sample.shape, sample.voxels)
+    return _TileLook(inside.copy(), everywhere.copy(), extremes(volume), missing)
+
+
+def _describe_tile(
+    pixels: Sample | Region,
+    spacing: Spacing,
+    census: Census,
+    tile: tuple[Box, Box],
+    source: Source,
+    plan: Plan,
+) -> Bag | None:
+    core, padded = tile
+    volume = replace(read_volume(_opened(pixels), spacing, padded), whole=census)
+    if volume.mask is not None and not volume.mask.any():
+        return None
+    bag = source.describe(volume, plan)
+    if core == padded:
+        return replace(bag, centres=bag.centres + np.array(volume.origin, np.float32))
+    centres = bag.centres + np.array(volume.origin, np.float32)
+    nearest = np.clip(np.floor(centres + 0.5), 0, np.array(census.shape) - 1)
+    own = ((nearest >= [span.start for span in core]) & (nearest < [span.stop for span in core])).all(axis=1)
+    return replace(bag, descriptors=bag.descriptors[own], centres=centres[own], radii=bag.radii[own])
+
+
+def _joined(parts: Sequence[Bag]) -> Bag:
+    centres = np.concatenate([part.centres for part in parts])
+    order = np.lexsort(centres.T[::-1])
+    return Bag(
+        np.concatenate([part.descriptors for part in parts])[order],
+        centres[order],
+        np.concatenate([part.radii for part in parts])[order],
+        parts[0].aspect,
+        tuple(dict.fromkeys(flag for part in parts for flag in part.flags)),
+    )

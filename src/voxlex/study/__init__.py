@@ -1,0 +1,1 @@
+"""From an input to its samples, their objects and the plan."""
