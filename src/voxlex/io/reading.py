@@ -10,7 +10,7 @@ from voxlex.core.errors import VoxlexError
 from voxlex.core.image import Image, StatedSpacing, check_axes
 from voxlex.io.formats import is_image, slices, stored_scenes
 from voxlex.io.formats.lazy import LazyArray
-from voxlex.io.formats.stored import Stored, Unreadable, blaming, check_size
+from voxlex.io.formats.stored import Stored, Unreadable, check_size, file_errors
 
 __all__ = ["Scene", "is_image", "open_scenes", "read_image"]
 
@@ -107,7 +107,7 @@ def _stored(path: Path) -> list[Stored]:
 
 
 def _arrange(path: Path, stored: Stored, axes: str | None, spacing: Sequence[float | None] | None) -> Scene:
-    with blaming(path):
+    with file_errors(path):
         check_size(stored.axes, stored.shape)
         if stored.dtype.kind not in "buif":
             raise Unreadable(f"holds values of type {stored.dtype}. Save it with real numbers.")

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from voxlex.core.errors import VoxlexError
-from voxlex.io.formats.stored import Stored, blaming
+from voxlex.io.formats.stored import Stored, file_errors
 
 ADAPTERS = {
     "tiff": (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs"),
@@ -45,7 +45,7 @@ def stored_scenes(path: Path) -> list[Stored]:
         raise VoxlexError(
             f"{path} is not of a type that voxlex reads ({', '.join(SUFFIXES)}). Export it as OME-TIFF."
         )
-    with blaming(path):
+    with file_errors(path):
         scenes = import_module(f"{__name__}.{adapter}").scenes(path)
     if not scenes:
         raise VoxlexError(f"{path} holds no image. Export it again, or leave it out.")

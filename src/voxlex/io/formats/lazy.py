@@ -9,7 +9,7 @@ import numpy as np
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.image import AXES
-from voxlex.io.formats.stored import Stored, blaming, indices
+from voxlex.io.formats.stored import Stored, file_errors, indices
 from voxlex.io.indexing import explicit_slices
 
 _ALWAYS_FITS = 2**30
@@ -51,7 +51,7 @@ class LazyArray:
 
     def _read(self, stored_key: list[slice], shape: Sequence[int]) -> np.ndarray:
         self._check_memory(math.prod(shape) * self.dtype.itemsize)
-        with blaming(self._path):
+        with file_errors(self._path):
             block = self._stored.read(tuple(stored_key)).transpose(self._order).reshape(shape)
         return block.astype(self.dtype, copy=False)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from voxlex.io.formats import adapter_for, is_image, stored_scenes
-from voxlex.io.formats.stored import Key, Stored, Unreadable, blaming, gather, incomplete, split_positions
+from voxlex.io.formats.stored import Key, Stored, Unreadable, file_errors, gather, incomplete, split_positions
 
 _WORDS = {
     "Z": ("z", "slice", "plane", "section"),
@@ -48,7 +48,7 @@ def look_like_slices(paths: Sequence[Path]) -> bool:
 
 
 def scenes(path: Path) -> list[Stored]:
-    with blaming(path):
+    with file_errors(path):
         folder, pattern = (path, "*") if path.is_dir() else (path.parent, path.name)
         names = _PLACEHOLDER.sub("*", pattern).replace("[", "[[]").lower()
         listed = sorted(folder.iterdir()) if folder.is_dir() else []
@@ -127,7 +127,7 @@ def _stack(axes: str, places: list[tuple[Place, Path]]) -> list[Stored]:
     def read(key: Key) -> np.ndarray:
         def read_member(*position: int) -> np.ndarray:
             member = members[np.ravel_multi_index(position, grid)]
-            with blaming(member.files[0]):
+            with file_errors(member.files[0]):
                 return member.read(key[len(grid) :])
 
         return gather(key, len(grid), first.dtype, read_member)

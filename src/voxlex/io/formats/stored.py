@@ -53,7 +53,7 @@ class Stored:
 
 
 class Unreadable(Exception):
-    """Why a file is refused, and the fix. `blaming` puts the file's name in front."""
+    """Why a file is refused, and the fix. `file_errors` puts the file's name in front."""
 
 
 def incomplete(cause: str) -> Unreadable:
@@ -61,7 +61,7 @@ def incomplete(cause: str) -> Unreadable:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def file_errors(path: Path) -> Iterator[None]:
     """Turn whatever a format's library raises into an error that names the file."""
     try:
         yield
