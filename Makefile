@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-extras test-all lint pins
+.PHONY: demo test test-extras test-all test-lowest lint pins
 
 demo: .venv/core
 	$(BIN)/voxlex demo -o demo-output
@@ -16,6 +17,14 @@ test-extras: .venv/extras
 	$(if $(shell command -v xvfb-run),xvfb-run -a) $(PYTEST) -m extras
 
 test-all: test test-extras
+
+# The demo, on the oldest release of each direct dependency that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet --constraint constraints.txt uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --reinstall-package voxlex .
+	VOXLEX_CACHE=$(LOWEST)/cache $(LOWEST)/bin/voxlex demo -o $(LOWEST)/demo
+	grep '"verdict": "different"' $(LOWEST)/demo/summary.json
 
 lint: .venv/extras
 	$(BIN)/ruff check
