@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, TiffImagePlugin
 from support.image_files import ramp, write_lsm
 
 from voxlex.core.errors import VoxlexError
@@ -112,6 +113,33 @@ def test_appended_planes_are_one_stack(path):
     for plane in data:
         tifffile.imwrite(path, plane, append=True)
     same(read_image(path).data[0, 0], data)
+
+
+def test_each_jpeg_page_is_decoded_with_its_own_tables(path):
+    plane = Image.fromarray(np.random.default_rng(0).integers(0, 255, (32, 32), "uint8"))
+    with TiffImagePlugin.AppendingTiffWriter(path, new=True) as file:
+        for quality in range(50, 100, 5):
+            plane.save(file, format="TIFF", compression="jpeg", quality=quality)
+            file.newFrame()
+    same(read_image(path).data[0, 0], tifffile.imread(path), strict=True)
+
+
+@pytest.mark.parametrize("layout", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)
+@pytest.mark.parametrize("key", [..., (0, 0, 4, slice(8, 16))], ids=["whole", "part"])
+def test_a_file_that_is_cut_after_it_was_opened_is_refused(path, layout, key):
+    tifffile.imwrite(path, ramp(5, 32, 32), ome=True, metadata={"axes": "ZYX"}, **layout)
+    lazy = open_scenes(path)[0].image.data
+    path.write_bytes(path.read_bytes()[:1000])
+    with pytest.raises(VoxlexError, match=path.name):
+        lazy[key]
+
+
+@pytest.mark.parametrize(("fields", "size"), [("|MPP = 0.499 |Left = 2", 0.499), ("", None)])
+def test_aperio_pixel_size(tmp_path, fields, size):
+    description = f"Aperio Image Library v10\r\n32x32|AppMag = 20{fields}"
+    picture = ramp(32, 32, 3, dtype="uint8")
+    tifffile.imwrite(tmp_path / "a.svs", picture, tile=(16, 16), description=description, metadata=None)
+    assert read_image(tmp_path / "a.svs").spacing == (None, size, size)
 
 
 def test_one_bit_pages_are_bytes(path):

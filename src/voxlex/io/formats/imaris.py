@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from voxlex.core.errors import require
-from voxlex.io.formats.stored import Key, Stored, Unreadable, check_size, incomplete, indices
+from voxlex.io.formats.stored import Key, Stored, Unreadable, check_size, empty, incomplete, indices
 from voxlex.io.formats.units import microns
 
 h5py = require("h5py", extra="formats", purpose="Reading Imaris files")
@@ -48,7 +48,7 @@ def scenes(path: Path) -> list[Stored]:
         names = tuple("" if group is None else _text(group.attrs, "Name") for group in described)
 
     def read(key: Key) -> np.ndarray:
-        result = np.empty([len(indices(part)) for part in key], dtype)
+        result = empty(key, dtype)
         with _open(path) as file:
             for (i, frame), (j, channel) in product(enumerate(indices(key[0])), enumerate(indices(key[1]))):
                 file[f"{_LEVEL}/{_volume(frame, channel)}/Data"].read_direct(result[i, j], key[2:])

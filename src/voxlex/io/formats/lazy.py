@@ -9,7 +9,7 @@ import numpy as np
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.image import AXES
-from voxlex.io.formats.stored import Stored, file_errors, indices
+from voxlex.io.formats.stored import Stored, empty, file_errors, indices
 from voxlex.io.indexing import explicit_slices
 
 _ALWAYS_FITS = 2**30
@@ -38,7 +38,7 @@ class LazyArray:
             return self._read([slice(0, size, 1) for size in self._stored.shape], self.shape)
         parts, squeeze = explicit_slices(key, self.shape)
         if not all(indices(part) for part in parts):
-            return np.empty([len(indices(part)) for part in parts], self.dtype)[squeeze]
+            return empty(tuple(parts), self.dtype)[squeeze]
         stored_key = [slice(0, size, 1) for size in self._stored.shape]
         shape, afterwards = [], []
         for part, source, size in zip(parts, self._sources, self.shape, strict=True):

@@ -17,7 +17,7 @@ import tifffile
 from voxlex.io.formats import ome_xml
 from voxlex.io.formats.ome_xml import children, tag
 from voxlex.io.formats.stored import Stored, Unreadable, check_scene_count, check_size, incomplete
-from voxlex.io.formats.tiff_pages import PAGE_AXES, Page, PageStack, check_pages, is_colour, locate
+from voxlex.io.formats.tiff_pages import PAGE_AXES, PageStack, is_colour, prepare
 
 
 def scenes(path: Path) -> list[Stored]:
@@ -114,21 +114,20 @@ class _FileSet:
                 f"folds another axis, such as angles or lifetimes, into {' and '.join(sorted(folded))}. "
                 "Export the part that you need."
             )
-        planes: dict[int, Page] = {}
+        planes: dict[int, Any] = {}
         for member, elements in blocks.items():
             with self._opened(member) as tiff:
                 layout = _set_layout(tiff, int(elements[0].get("IFD", 0)))
                 grid = {axis: sizes[axis] for axis in order[:3]}
                 grid["C"] = max(1, sizes["C"] // layout.samplesperpixel)
                 for block in elements:
-                    planes.update((plane, locate(member, page)) for plane, page in _place(tiff, block, grid))
+                    planes.update(_place(tiff, block, grid))
         total = math.prod(grid.values())
         if len(planes) < total:
             raise incomplete(f"it holds {len(planes)} of the {total} planes that its XML states")
         if (layout.imagelength, layout.imagewidth) != (sizes["Y"], sizes["X"]):
             raise incomplete(f"its pages are not the {sizes['Y']} × {sizes['X']} pixels that its XML states")
         stack = PageStack([planes[plane] for plane in range(total)], tuple(grid.values()))
-        check_pages(stack.pages)
         rgb = is_colour(layout) and grid["C"] == 1
         return Stored(
             axes=order[:3] + PAGE_AXES,
@@ -165,4 +164,4 @@ def _place(tiff: Any, block: Element, grid: dict[str, int]) -> Iterator[tuple[in
     first, available = int(block.get("IFD", 0)), len(tiff.pages)
     count = int(block.get("PlaneCount") or block.get("NumPlanes") or "IFD" in block.attrib) or available
     for offset in range(min(count, available - first, math.prod(grid.values()) - start)):
-        yield start + offset, tiff.pages[first + offset]
+        yield start + offset, prepare(tiff.pages[first + offset])

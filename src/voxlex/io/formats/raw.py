@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from io import BufferedReader
 from pathlib import Path
 
 import numpy as np
 
-from voxlex.io.formats.stored import Key, check_length, incomplete, indices
+from voxlex.io.formats.stored import Key, check_length, indices
 
 
 def reader(
@@ -19,15 +18,7 @@ def reader(
     def read(key: Key) -> np.ndarray:
         if tuple(len(indices(part)) for part in key) != shape:
             return np.array(np.memmap(path, dtype, "r", offset, shape)[key], dtype.newbyteorder("="))
-        with path.open("rb") as file:
-            return fill(file, offset, np.empty(shape, dtype.newbyteorder("=")), swap=not dtype.isnative)
+        whole = np.fromfile(path, dtype, math.prod(shape), offset=offset).reshape(shape)
+        return whole if dtype.isnative else whole.byteswap(inplace=True).view(dtype.newbyteorder())
 
     return read
-
-
-def fill(file: BufferedReader, offset: int, target: np.ndarray, *, swap: bool) -> np.ndarray:
-    """Read straight into a contiguous array."""
-    file.seek(offset)
-    if file.readinto(target.data) != target.nbytes:
-        raise incomplete("it ends within its pixels")
-    return target.byteswap(inplace=True) if swap else target

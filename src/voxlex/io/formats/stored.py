@@ -106,12 +106,16 @@ def indices(part: slice) -> range:
     return range(part.start, part.stop, part.step)
 
 
+def empty(key: Key, dtype: np.dtype) -> np.ndarray:
+    """An array to hold a selection, in native byte order."""
+    return np.empty([len(indices(part)) for part in key], dtype.newbyteorder("="))
+
+
 def gather(key: Key, leading: int, dtype: np.dtype, read_plane: Callable[..., np.ndarray]) -> np.ndarray:
     """Fill a selection by calling `read_plane(*position)` along its leading axes, for the others' part."""
-    ranges = [indices(part) for part in key]
-    result = np.empty([len(selected) for selected in ranges], dtype)
+    result = empty(key, dtype)
     planes = result.reshape(-1, *result.shape[leading:])
-    for number, position in enumerate(product(*ranges[:leading])):
+    for number, position in enumerate(product(*map(indices, key[:leading]))):
         planes[number] = read_plane(*position)
     return result
 

@@ -6,20 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import tifffile
-from tifffile.tifffile import shaped_description_metadata
 
 from voxlex.io.formats import ome_tiff, raw, tiff_metadata
 from voxlex.io.formats.stored import Stored, Unreadable, check_size, incomplete, split_positions
 from voxlex.io.formats.tiff_pages import (
     PAGE_AXES,
-    Page,
     PageStack,
     check_chain,
     check_first_page,
-    check_pages,
     is_colour,
     is_raw,
-    locate,
+    prepare,
 )
 
 # What tifffile logs about a damaged file is raised here as one error.
@@ -46,8 +43,8 @@ def scenes(path: Path) -> list[Stored]:
             for series in all_series
         )
         if appended:
-            pages = [locate(path, series.keyframe) for series in all_series]
-            return [_from_pages(tiff, pages, [("Q", len(pages)), *_dimensions(tiff, first)])]
+            pages = [series.keyframe for series in all_series]
+            return [_from_pages(path, tiff, pages, [("Q", len(pages)), *_dimensions(tiff, first)])]
         return [scene for series in all_series for scene in _series_scenes(path, tiff, series)]
 
 
@@ -58,7 +55,7 @@ def _full_size_series(tiff: Any) -> list[Any]:
         check_size("TZC", [int(tiff.imagej_metadata.get(key, 1)) for key in ("frames", "slices", "channels")])
     all_series = tiff.series
     kind = all_series[0].kind
-    if (declared and kind == "generic") or (kind == "shaped" and not all(map(_fits_description, all_series))):
+    if (declared and kind == "generic") or (kind == "shaped" and not _fits_descriptions(tiff)):
         raise incomplete("it holds fewer planes than its header states")
     if kind not in ("imagej", "stk", "lsm"):
         check_chain(tiff)
@@ -69,16 +66,16 @@ def _full_size_series(tiff: Any) -> list[Any]:
     ]
 
 
-def _fits_description(series: Any) -> bool:
-    described = shaped_description_metadata(series.keyframe.shaped_description)
-    return math.prod(described["shape"]) == series.size
+def _fits_descriptions(tiff: Any) -> bool:
+    sizes = [series.size for series in tiff.series]
+    return sizes == [math.prod(described["shape"]) for described in tiff.shaped_metadata]
 
 
 def _series_scenes(path: Path, tiff: Any, series: Any) -> list[Stored]:
     check_size(series.axes, series.shape)
     layout, dimensions = series.keyframe, _dimensions(tiff, series)
     if not is_raw(layout) or series.dataoffset is None:
-        return split_positions(_from_pages(tiff, _pages(path, series), dimensions))
+        return split_positions(_from_pages(path, tiff, _pages(series), dimensions))
     # The planes follow one another, and ImageJ and MetaMorph may list only the first.
     letters, shape = zip(*dimensions, strict=True)
     if math.prod(shape) != series.size:
@@ -87,15 +84,12 @@ def _series_scenes(path: Path, tiff: Any, series: Any) -> list[Stored]:
     return split_positions(_scene(tiff, layout, axes="".join(letters), shape=shape, read=read))
 
 
-def _pages(path: Path, series: Any) -> list[Page]:
+def _pages(series: Any) -> list[Any]:
     count = series.size // series.keyframe.size
     present = [page for page in series.pages if page is not None]
     if len(present) < count:
         raise incomplete(f"it holds {len(present)} of the {count} planes that its header states")
-    return [
-        locate(Path(page.parent.filehandle.path) if series.is_multifile else path, page)
-        for page in present[:count]
-    ]
+    return present[:count]
 
 
 def _dimensions(tiff: Any, series: Any) -> list[tuple[str, int]]:
@@ -115,9 +109,8 @@ def _dimensions(tiff: Any, series: Any) -> list[tuple[str, int]]:
     return list(zip(axes, series.shape, strict=True))
 
 
-def _from_pages(tiff: Any, pages: list[Page], dimensions: list[tuple[str, int]]) -> Stored:
-    check_pages(pages)
-    layout = pages[0].layout
+def _from_pages(path: Path, tiff: Any, pages: list[Any], dimensions: list[tuple[str, int]]) -> Stored:
+    layout = pages[0].keyframe
     long = [(letter, size) for letter, size in dimensions if size > 1]
     in_page = [size for size in layout.shaped if size > 1]
     grid, tail = long[: len(long) - len(in_page)], long[len(long) - len(in_page) :]
@@ -129,8 +122,9 @@ def _from_pages(tiff: Any, pages: list[Page], dimensions: list[tuple[str, int]])
         next(letters) if size > 1 else spare for size, spare in zip(layout.shaped, unused, strict=True)
     ]
     axes = "".join([*(letter for letter, _ in grid), *page_axes])
-    stack = PageStack(pages, tuple(size for _, size in grid))
-    files = tuple(dict.fromkeys(page.path for page in pages))
+    stack = PageStack(list(map(prepare, pages)), tuple(size for _, size in grid))
+    members = dict.fromkeys(page.parent for page in pages)
+    files = tuple(path if member is tiff else Path(member.filehandle.path) for member in members)
     return _scene(tiff, layout, axes=axes, shape=stack.shape, read=stack.read, files=files)
 
 

@@ -1,5 +1,6 @@
 """Voxel sizes and channel names in the dialects of TIFF. A bare resolution tag is for printers."""
 
+import re
 from typing import Any
 
 from voxlex.core.image import UNKNOWN_SPACING, StatedSpacing
@@ -35,17 +36,13 @@ def _stated_spacing(tiff: Any) -> StatedSpacing:
             microns(tags.get("spatial-calibration-x"), unit),
         )
     if tiff.is_svs:
-        size = microns(_aperio_fields(tiff).get("MPP"), "µm")
+        stated = re.search(r"\|\s*MPP\s*=([^|]*)", tiff.pages.first.description)
+        size = microns(stated[1].strip(), "µm") if stated else None
         return None, size, size
     if axes := scifio_axes(tiff):
         z, y, x = (next((size for letter, _, size in axes if letter == axis), None) for axis in "ZYX")
         return z, y, x
     return _imagej_spacing(tiff) if tiff.is_imagej else UNKNOWN_SPACING
-
-
-def _aperio_fields(tiff: Any) -> dict[str, str]:
-    fields = (field.partition("=") for field in tiff.pages.first.description.split("|"))
-    return {name.strip(): value.strip() for name, _, value in fields}
 
 
 def _imagej_spacing(tiff: Any) -> StatedSpacing:

@@ -1,22 +1,22 @@
-"""Reading parts of TIFF pages, with tifffile's decoders and without its shared file handle."""
+"""Reading parts of TIFF pages, each read with a file handle of its own.
+
+Strips and tiles are chosen here because tifffile's `asarray` decodes whole pages, and its `aszarr` is slower.
+"""
 
 import math
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
-from io import BufferedReader
 from itertools import groupby, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from tifffile import PHOTOMETRIC, FileHandle
 
-from voxlex.io.formats.raw import fill
-from voxlex.io.formats.stored import Key, Unreadable, check_length, check_size, incomplete, indices
+from voxlex.io.formats.stored import Key, Unreadable, check_length, check_size, empty, incomplete, indices
 
 PAGE_AXES = "SZYXS"
-_RGB, _YCBCR = 2, 6
 _DESCRIPTION = 270
 MAX_CHUNK_VALUES = 2**31
 
@@ -24,30 +24,21 @@ MAX_CHUNK_VALUES = 2**31
 Segment = tuple[int, Key, tuple[int | slice, ...]]
 
 
-class Page(NamedTuple):
-    """Where one page's strips or tiles lie. `layout` is the tifffile page that says how to decode them."""
-
-    path: Path
-    layout: Any
-    offsets: Sequence[int]
-    counts: Sequence[int]
-
-
-def locate(path: Path, page: Any) -> Page:
+def prepare(page: Any) -> Any:
+    """Make a page's decoder, which may look into the file, while that is still open."""
     if not is_raw(page.keyframe):
-        page.keyframe.init_decode()  # It may look into the file, which is open only now.
-    return Page(path, page.keyframe, page.dataoffsets, page.databytecounts)
+        page.keyframe.init_decode()
+    return page
 
 
 def is_colour(layout: Any) -> bool:
-    return layout.photometric in (_RGB, _YCBCR) and layout.samplesperpixel in (3, 4)
+    return layout.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and layout.samplesperpixel in (3, 4)
 
 
 def check_chain(tiff: Any) -> None:
     """Refuse a file whose last readable page points to another, which tifffile only logs."""
     tiff.filehandle.seek(tiff.pages.next_page_offset)
-    pointer = tiff.filehandle.read(tiff.tiff.offsetsize)
-    if len(pointer) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, pointer)[0]:
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
         raise incomplete(f"{tiff.filename} breaks off after page {len(tiff.pages)}")
 
 
@@ -66,28 +57,27 @@ def check_first_page(tiff: Any) -> None:
             raise incomplete("its description is cut off")
 
 
-def check_pages(pages: Sequence[Page]) -> None:
+def _check_pages(pages: Sequence[Any]) -> None:
     """Refuse pages that differ in shape or type, lack a strip or tile, or lie past the end of their file."""
-    first = pages[0].layout
-    for path, group in groupby(pages, lambda page: page.path):
-        end, layout = 0, None
+    first = pages[0].keyframe
+    for layout, group in groupby(pages, lambda page: page.keyframe):
+        path, end = Path(layout.parent.filehandle.path), 0
+        if layout.shaped != first.shaped or layout.dtype != first.dtype:
+            raise incomplete(f"a page of {path.name} differs from the first in size or type")
+        raw, segments = is_raw(layout), math.prod(layout.chunked)
+        if not raw and math.prod(layout.chunks) > MAX_CHUNK_VALUES:
+            raise Unreadable(
+                f"claims strips or tiles of the shape {layout.chunks}, and the limit is "
+                f"{MAX_CHUNK_VALUES:,} values. If the header is right, save it with smaller tiles."
+            )
         for page in group:
-            if page.layout is not layout:
-                layout = page.layout
-                if layout.shaped != first.shaped or layout.dtype != first.dtype:
-                    raise incomplete(f"a page of {path.name} differs from the first in size or type")
-                raw, segments = is_raw(layout), math.prod(layout.chunked)
-                if not raw and math.prod(layout.chunks) > MAX_CHUNK_VALUES:
-                    raise Unreadable(
-                        f"claims strips or tiles of the shape {layout.chunks}, and the limit is "
-                        f"{MAX_CHUNK_VALUES:,} values. If the header is right, save it with smaller tiles."
-                    )
-            if raw and page.offsets[0]:
-                end = max(end, page.offsets[0] + layout.nbytes)
-            elif len(page.offsets) < segments or not (all(page.offsets) and all(page.counts)):
+            offsets, counts = page.dataoffsets, page.databytecounts
+            if raw and offsets[0]:
+                end = max(end, offsets[0] + layout.nbytes)
+            elif len(offsets) < segments or not (all(offsets) and all(counts)):
                 raise incomplete(f"a page of {path.name} lacks some of its pixels")
             else:
-                end = max(end, *map(sum, zip(page.offsets, page.counts, strict=True)))
+                end = max(end, *map(sum, zip(offsets, counts, strict=True)))
         check_length(path, end)
 
 
@@ -95,53 +85,41 @@ def is_raw(layout: Any) -> bool:
     return layout.is_final and not layout.is_tiled
 
 
-@dataclass(frozen=True)
 class PageStack:
     """Pages of one shape on a grid. A key has one slice for each axis of the grid, then of `PAGE_AXES`."""
 
-    pages: Sequence[Page]
-    grid: tuple[int, ...]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*self.grid, *self.pages[0].layout.shaped)
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(self.pages[0].layout.dtype)
+    def __init__(self, pages: Sequence[Any], grid: tuple[int, ...]) -> None:
+        _check_pages(pages)
+        self.pages, self.numbers = pages, np.arange(len(pages)).reshape(grid)
+        self.shape, self.dtype = (*grid, *pages[0].keyframe.shaped), pages[0].keyframe.dtype
 
     def read(self, key: Key) -> np.ndarray:
-        numbers = [0]
-        for size, part in zip(self.grid, key, strict=False):
-            numbers = [number * size + index for number in numbers for index in indices(part)]
-        within = key[len(self.grid) :]
-        result = np.empty([len(indices(part)) for part in key], self.dtype)
-        planes = result.reshape(len(numbers), *result.shape[len(self.grid) :])
-        whole = planes.shape[1:] == self.pages[0].layout.shaped
+        across, within = key[: -len(PAGE_AXES)], key[-len(PAGE_AXES) :]
+        result = empty(key, self.dtype)
+        planes = result.reshape(-1, *result.shape[len(across) :])
         segments = cache(lambda layout: _segments(layout, within))
-        targets = zip((self.pages[number] for number in numbers), planes, strict=True)
-        for path, group in groupby(targets, lambda target: target[0].path):
-            with path.open("rb") as file:
+        targets = zip((self.pages[int(number)] for number in self.numbers[across].flat), planes, strict=True)
+        for tiff, group in groupby(targets, lambda target: target[0].parent):
+            dtype = self.dtype.newbyteorder(tiff.byteorder)
+            with Path(tiff.filehandle.path).open("rb") as stream, FileHandle(stream) as file:
                 for page, plane in group:
-                    if not is_raw(page.layout):
-                        _decode(file, page, segments(page.layout), plane)
-                    elif whole:
-                        fill(file, page.offsets[0], plane, swap=_is_swapped(page))
+                    if not is_raw(layout := page.keyframe):
+                        _decode(file, page, segments(layout), plane)
+                    elif plane.shape == layout.shaped:
+                        file.read_array(dtype, offset=page.dataoffsets[0], out=plane)
                     else:
                         _read_rows(file, page, within, plane)
         return result
 
 
-def _is_swapped(page: Page) -> bool:
-    return not page.layout.dtype.newbyteorder(page.layout.parent.byteorder).isnative
-
-
-def _read_rows(file: BufferedReader, page: Page, key: Key, target: np.ndarray) -> None:
-    _, depth, height, width, samples = page.layout.shaped
+def _read_rows(file: FileHandle, page: Any, key: Key, target: np.ndarray) -> None:
+    """Only the rows of a box. Mapping each page into memory takes up to three times as long."""
+    _, depth, height, width, samples = page.keyframe.shaped
+    dtype = target.dtype.newbyteorder(page.parent.byteorder)
     rows = np.empty((key[2].stop - key[2].start, width, samples), target.dtype)
     for (i, sample), (j, z) in product(enumerate(indices(key[0])), enumerate(indices(key[1]))):
         first_row = (sample * depth + z) * height + key[2].start
-        fill(file, page.offsets[0] + first_row * rows[0].nbytes, rows, swap=_is_swapped(page))
+        file.read_array(dtype, offset=page.dataoffsets[0] + first_row * rows[0].nbytes, out=rows)
         target[i, j] = rows[:: key[2].step, key[3], key[4]]
 
 
@@ -161,14 +139,12 @@ def _segments(layout: Any, key: Key) -> list[Segment]:
     ]
 
 
-def _decode(file: BufferedReader, page: Page, segments: list[Segment], target: np.ndarray) -> None:
-    layout = page.layout
+def _decode(file: FileHandle, page: Any, segments: list[Segment], target: np.ndarray) -> None:
+    layout = page.keyframe
     for number, taken, place in segments:
-        file.seek(page.offsets[number])
-        encoded = file.read(page.counts[number])
-        decoded, *_ = layout.decode(
-            encoded, number, jpegtables=layout.jpegtables, jpegheader=layout.jpegheader
-        )
+        file.seek(page.dataoffsets[number])
+        encoded = file.read(page.databytecounts[number])
+        decoded, *_ = layout.decode(encoded, number, jpegtables=page.jpegtables, jpegheader=layout.jpegheader)
         target[place] = decoded[taken]
 
 
