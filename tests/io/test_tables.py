@@ -42,6 +42,28 @@ def test_text_comes_back_as_it_was(tmp_path, text):
     pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), frame)
 
 
+def test_a_table_of_format_1_reads_as_it_did(tmp_path):
+    (tmp_path / "t.csv").write_bytes(
+        b'label,group,"p_a,""b""\nc",map,fold,ok\n'
+        b'\'-/-,"001",,"",1,True\n'
+        b'NA,"002",0.1,"x,""y""\n.tif",2,False\n'
+    )
+    expected = {
+        "label": ["-/-", "NA"],
+        "group": ["001", "002"],
+        'p_a,"b"\nc': [np.nan, 0.1],
+        "map": ["", 'x,"y"\n.tif'],
+        "fold": [1, 2],
+        "ok": [True, False],
+    }
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv"), pd.DataFrame(expected), check_exact=True)
+
+
+def test_a_file_name_that_is_not_utf_8_is_escaped(tmp_path):
+    write_table(pd.DataFrame({"path": ["5\udcb5M.tif"]}, dtype=object), tmp_path / "t.csv")
+    assert list(read_table(tmp_path / "t.csv")["path"]) == ["5\\udcb5M.tif"]
+
+
 def test_numbers_come_back_exactly(tmp_path):
     random = np.random.default_rng(0)
     values = random.normal(size=(1200, 3)) * 10.0 ** random.integers(-30, 30, (1200, 3))

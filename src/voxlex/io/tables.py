@@ -1,14 +1,15 @@
 """The CSV files that voxlex writes: UTF-8, in which text stays text and numbers stay numbers.
 
 Text that looks like a number is quoted. Text that a spreadsheet would run as a formula follows an apostrophe.
+`DataFrame.to_csv` writes profiles ten times slower, and cannot tell empty text from a missing number.
 """
 
-import mmap
+import csv
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
@@ -21,13 +22,12 @@ _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?"
 _NOT_TEXT = re.compile(rf"\s*(|{_NUMBER}|[+-]?inf|true|false)\s*", re.IGNORECASE)
 # Text that already has the apostrophe gets another, so that it too is read back as it was.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
-_CELL = re.compile(rb'("(?:[^"]|"")*"|[^,\n]*)[,\n]')
 
 
 def write_table(frame: "pd.DataFrame", path: Path) -> None:
     """Write a table without its index. A missing number is an empty cell."""
     with Path(path).open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(",".join(_text_cell(str(name)) for name in frame.columns) + "\n")
+        file.write(",".join(_cell(str(name)) for name in frame.columns) + "\n")
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             parts = _formatted_columns(frame.iloc[start : start + _ROWS_AT_ONCE])
             file.writelines(",".join(row) + "\n" for row in zip(*parts, strict=True))
@@ -37,17 +37,18 @@ def read_table(path: Path) -> "pd.DataFrame":
     """Read what `write_table` wrote. Missing text comes back empty."""
     import pandas as pd
 
-    names = pd.read_csv(path, nrows=0).columns
-    with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        first_row = [cell[1].decode() for cell in islice(_CELL.finditer(data), len(names), 2 * len(names))]
-    text = [name for name, cell in zip(names, first_row, strict=False) if not _NOT_TEXT.fullmatch(cell)]
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        # Tripled quotes outlast parsing, and show that "001" is text.
+        rows = csv.reader(line.replace('"', '"""') for line in file)
+        header, first_row = next(rows), next(rows, [])
+    text = {column for column, cell in enumerate(first_row) if not _NOT_TEXT.fullmatch(cell)}
     # From 3.1 on, pandas reads floats exactly unasked, and warns if asked.
     exact = {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
     frame = pd.read_csv(
         path,
         converters=dict.fromkeys(text, restore_text),
         keep_default_na=False,
-        na_values={name: [""] for name in names.difference(text)},
+        na_values={column: [""] for column in range(len(header)) if column not in text},
         skip_blank_lines=False,
         low_memory=False,
         **exact,
@@ -74,19 +75,15 @@ def _formatted_columns(rows: "pd.DataFrame") -> Iterator[list[str]]:
 
 
 def _cells(column: "pd.Series") -> list[str]:
-    values: list[Any] = list(column.array)
+    values = list(column.array)
     blank = '""' if any(isinstance(value, str | Path) for value in values) else ""
-    return [
-        blank
-        if missing
-        else str(value)
-        if np.isscalar(value) and not isinstance(value, str)
-        else _text_cell(str(value))
-        for value, missing in zip(values, column.isna(), strict=True)
-    ]
+    return [blank if missing else _cell(value) for value, missing in zip(values, column.isna(), strict=True)]
 
 
-def _text_cell(text: str) -> str:
+def _cell(value: object) -> str:
+    text = str(value)
+    if np.isscalar(value) and not isinstance(value, str):
+        return text
     if _FORMULA.match(text):
         text = f"'{text}"
     # Semicolons and tabs separate cells in some spreadsheets, so a formula could start after one.
