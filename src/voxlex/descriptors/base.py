@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+from pydantic import field_validator
 
 from voxlex.core.bag import Bag
 from voxlex.core.image import Shape, Spacing
@@ -16,6 +17,9 @@ class Descriptor(Part):
 
     Attributes
     ----------
+    version
+        Saved with a model, so that it always sees what it was trained on. A descriptor whose bags change
+        raises its default, and branches on `self.version` to give the earlier ones too.
     local
         Whether the bag's rows are places in the image. If not, it is one row: `Bag.of_whole`.
     joint
@@ -27,10 +31,21 @@ class Descriptor(Part):
         Whether the plan must measure the study's intensities.
     """
 
+    version: int = 1
+
     local: ClassVar[bool] = True
     joint: ClassVar[bool] = False
     any_grid: ClassVar[bool] = False
     needs_intensity_range: ClassVar[bool] = False
+
+    @field_validator("version")
+    @classmethod
+    def _is_known(cls, version: int) -> int:
+        if version > (latest := cls.model_fields["version"].default):
+            raise ValueError(f"It comes from a newer voxlex; this one knows up to {latest}. Upgrade voxlex")
+        if version < 1:
+            raise ValueError("Versions start at 1")
+        return version
 
     def describe(self, volume: Volume, plan: Plan) -> Bag:
         """Describe a volume, with centres on its own grid. Raise `UnusableSample` if that is impossible."""

@@ -38,7 +38,7 @@ class Sift3d(Descriptor):
 
     def describe(self, volume: Volume, plan: Plan) -> Bag:
         if not plan.volumetric:
-            return SiftSlices().describe(volume, plan)
+            return SiftSlices(version=1).describe(volume, plan)
         spacing = np.array(volume.spacing) / min(volume.spacing)
         source = Level(scale_intensity(volume, "percentile")[0], volume.inside, INPUT_SIGMA, spacing)
         found = [_on_grid(source)] if self.points == "dense" else _at_keypoints(source)
