@@ -27,5 +27,8 @@ class ClassifierPart(Part):
         raise NotImplementedError
 
     def scores(self, state: State, vectors: np.ndarray) -> np.ndarray:
-        """(n, classes) float64 logits, for two classes too: their softmax gives the probabilities."""
-        raise NotImplementedError
+        """(n, classes) float64 logits, for two classes too: their softmax gives the probabilities.
+
+        A classifier that is not `linear` overrides this.
+        """
+        return vectors @ state["weights"] + state["bias"]

@@ -44,9 +44,6 @@ class Logistic(ClassifierPart):
         weights = problem.weights(solution) * gain
         return {"weights": weights, "bias": solution[-1] - centre @ weights, "c": np.array(c)}
 
-    def scores(self, state: State, vectors: np.ndarray) -> np.ndarray:
-        return vectors @ state["weights"] + state["bias"]
-
     def methods(self) -> str:
         penalty = {"l2": "an L2", "l1": "an L1", "elasticnet": "an elastic-net"}[self.penalty]
         tuning = (

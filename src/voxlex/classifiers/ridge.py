@@ -50,9 +50,6 @@ class Ridge(ClassifierPart):
         weights, bias = weights @ mixing * (factor * gain), (bias @ mixing + shift) * factor
         return {"weights": weights, "bias": bias - centre @ weights, "alpha": np.array(alpha)}
 
-    def scores(self, state: State, vectors: np.ndarray) -> np.ndarray:
-        return vectors @ state["weights"] + state["bias"]
-
     def methods(self) -> str:
         chosen = "The penalty, the" if self.alpha == "auto" else f"With α = {self.alpha:g}, the"
         return (

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from voxlex.classifiers.base import ClassifierPart
+from voxlex.classifiers.tuning import deal_groups, log_softmax
 from voxlex.core.parts import State
 
 GAMMA_ROWS = 100
@@ -42,7 +43,7 @@ class Svm(ClassifierPart):
         gamma = median_gamma(centred, random) if self.gamma == "auto" else self.gamma
         points = centred * np.sqrt(gamma)
         duals, bias = self._solve(points, labels)
-        factor = self._calibrate(points, labels, _inner_folds(labels, groups, random))
+        factor = self._calibrate(points, labels, deal_groups(labels, groups, random, folds=CALIBRATION_FOLDS))
         if self.linear:
             weights = factor * np.sqrt(gamma) * points.T @ duals
             return {"weights": weights, "bias": factor * bias - centre @ weights}
@@ -57,7 +58,7 @@ class Svm(ClassifierPart):
 
     def scores(self, state: State, vectors: np.ndarray) -> np.ndarray:
         if self.linear:
-            return vectors @ state["weights"] + state["bias"]
+            return super().scores(state, vectors)
         points = (vectors - state["centre"]) * np.sqrt(state["gamma"])
         return self._decide(points, state["support"], state["duals"]) + state["bias"]
 
@@ -71,7 +72,14 @@ class Svm(ClassifierPart):
         )
 
     def _gram(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return points @ others.T if self.linear else np.exp(-_squared_distances(points, others))
+        # scikit-learn has these kernels too, but predicting should not wait for its import.
+        gram = points @ others.T
+        if self.linear:
+            return gram
+        gram *= 2
+        gram -= np.square(points).sum(axis=1)[:, None]
+        gram -= np.square(others).sum(axis=1)
+        return np.exp(np.minimum(gram, 0, out=gram), out=gram)
 
     def _decide(self, points: np.ndarray, support: np.ndarray, duals: np.ndarray) -> np.ndarray:
         batches = np.array_split(points, len(points) // 1000 + 1)
@@ -99,7 +107,6 @@ class Svm(ClassifierPart):
         It is positive and there is no offset, so neither predictions nor ranks change.
         """
         from scipy.optimize import minimize_scalar
-        from scipy.special import log_softmax
 
         sizes = np.bincount(labels)
         decisions = np.zeros((len(labels), len(sizes)))
@@ -116,7 +123,7 @@ class Svm(ClassifierPart):
         targets = np.where(np.eye(len(sizes), dtype=bool)[labels], 1 - doubt, doubt / (len(sizes) - 1))
         targets /= sizes[labels, None]
         best = minimize_scalar(
-            lambda power: -np.sum(targets * log_softmax(np.exp(power) * decisions, axis=1)),
+            lambda power: -np.sum(targets * log_softmax(np.exp(power) * decisions)),
             bounds=(np.log(0.1), np.log(100)),
         )
         return np.exp(best.x)
@@ -127,17 +134,3 @@ def median_gamma(vectors: np.ndarray, random: np.random.Generator) -> float:
 
     distances = pdist(vectors[random.permutation(len(vectors))[:GAMMA_ROWS]], "sqeuclidean")
     return 1 / np.median(distances[distances > 0]) if distances.any() else 1.0
-
-
-def _squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    distances = -2 * points @ others.T
-    distances += np.square(points).sum(axis=1)[:, None]
-    distances += np.square(others).sum(axis=1)
-    return np.maximum(distances, 0, out=distances)
-
-
-def _inner_folds(labels: np.ndarray, groups: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A fold for each sample: whole groups, dealt out in turn, class by class."""
-    _, first, members = np.unique(groups, return_index=True, return_inverse=True)
-    order = np.lexsort((random.random(len(first)), labels[first]))
-    return (np.argsort(order) % CALIBRATION_FOLDS)[members]

@@ -1,4 +1,4 @@
-"""What the linear classifiers share: choosing a penalty and calibrating scores inside the training set."""
+"""What the classifiers share: choosing a penalty and calibrating scores inside the training set."""
 
 from collections.abc import Mapping
 
@@ -30,7 +30,7 @@ class InnerFolds:
         self.kept = _even_subset(labels, rng)
         labels = labels[self.kept]
         self.targets = np.eye(labels.max() + 1)[labels]
-        self.fold_of = _deal_groups(labels, groups[self.kept], rng)
+        self.fold_of = deal_groups(labels, groups[self.kept], rng, folds=_FOLDS)
         self.training = self.fold_of != np.arange(self.fold_of.max() + 1)[:, None]
         self.testable = (self.training @ self.targets)[self.fold_of, labels] > 0
         self.usable = len(np.unique(labels[self.testable])) > 1
@@ -67,7 +67,8 @@ def balance(targets: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
-    by_class = np.ascontiguousarray(np.moveaxis(logits, -1, 0))  # NumPy is slow to reduce a short last axis.
+    # SciPy's takes 4 to 10 times as long, since NumPy is slow to reduce a short last axis.
+    by_class = np.ascontiguousarray(np.moveaxis(logits, -1, 0))
     by_class = by_class - by_class.max(axis=0)
     return np.moveaxis(by_class - np.log(np.exp(by_class).sum(axis=0)), 0, -1)
 
@@ -80,8 +81,10 @@ def _even_subset(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.sort(np.argsort(turns, kind="stable")[: max(_MOST_SAMPLES, 2 * (labels.max() + 1))])
 
 
-def _deal_groups(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def deal_groups(
+    labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator, *, folds: int
+) -> np.ndarray:
     """Each row's fold. Groups are dealt like cards, class by class."""
     _, first_rows, members = np.unique(groups, return_index=True, return_inverse=True)
     order = np.lexsort((rng.random(len(first_rows)), labels[first_rows]))
-    return (np.argsort(order) % _FOLDS)[members]
+    return (np.argsort(order) % folds)[members]
