@@ -1,6 +1,5 @@
 """RSurf after Majtner et al., with our own binning: the rises and falls along lines through an image."""
 
-from itertools import product
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from voxlex.core.jit import exact_kernel
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Census
 from voxlex.descriptors.patches import Patches, PatchGrid
+from voxlex.imaging.arrays import DIRECTIONS
 from voxlex.imaging.intensity import offset_and_span
 
 BINS = 16
@@ -17,9 +17,6 @@ PROPERTIES = ("length", "height", "sum", "inflections")
 # In units of the sample's SD. Heights start at 0, and a sum of 0 lies in the middle of the ninth bin.
 HEIGHT_BIN = 0.1
 SUM_BIN = 0.5
-
-# One of each opposite pair of steps to the 26 neighbours. The first four stay in their plane.
-DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 
 
 class RSurf(PatchGrid):

@@ -1,11 +1,11 @@
 """Haralick's 13 texture features of patches (IEEE Trans Syst Man Cybern 3:610, 1973)."""
 
-import itertools
 import math
 
 import numpy as np
 
 from voxlex.core.jit import kernel
+from voxlex.imaging.arrays import DIRECTIONS
 
 LEVELS = 32
 
@@ -25,8 +25,6 @@ FEATURES = {
     "information measure 2": "Nearer 1 where neighbours depend on each other in any way; 0 for noise.",
 }
 """Each feature's meaning in plain words, in Haralick's order."""
-
-_DIRECTIONS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
 
 
 def quantise(image: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
@@ -64,7 +62,7 @@ def haralick(levels: np.ndarray, centres: np.ndarray, reach: tuple[int, int, int
     n_log_n = counts * np.log2(np.maximum(counts, 1))
     features = np.zeros((len(centres), len(FEATURES)))
     levels = np.require(levels, np.uint8, ["C", "W"])
-    _describe_patches(levels, starts, stops, padded, _DIRECTIONS @ padded.strides, n_log_n, features)
+    _describe_patches(levels, starts, stops, padded, DIRECTIONS @ padded.strides, n_log_n, features)
     return features
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from voxlex.core.jit import kernel
+from voxlex.imaging.arrays import DIRECTIONS
 
 OCTAVES = 4
 LAYERS = 4
@@ -41,13 +42,17 @@ def find_blobs(plane: np.ndarray, threshold: float) -> np.ndarray:
 
 def _refined_peaks(responses: np.ndarray, threshold: float) -> np.ndarray:
     """(n, 3) maxima in (layer, y, x), each moved to the top of the quadratic through its neighbours."""
-    peaks = np.zeros(responses.shape, bool)
-    _mark_peaks(responses, float(threshold), peaks)
-    points = np.flatnonzero(peaks)
-    moves = np.array(peaks.strides)
+    strong = np.zeros(responses.shape, bool)
+    strong[1:-1, 1:-1, 1:-1] = responses[1:-1, 1:-1, 1:-1] > threshold
+    values, points, moves = responses.ravel(), np.flatnonzero(strong), np.array(strong.strides)
+    # Of equal neighbours the first wins, or a blob midway between two pixels would be lost.
+    # A neighbour where the filter does not fit is NaN, and fails either test.
+    for half in (moves[2:], moves[1:2], DIRECTIONS @ moves):  # x and y leave few for the full test.
+        here, later = values[points], half[:, None]
+        points = points[((here > values[points - later]) & (here >= values[points + later])).all(axis=0)]
 
     def at(move: np.ndarray | int) -> np.ndarray:
-        return responses.ravel()[np.add.outer(points, move)]
+        return values[np.add.outer(points, move)]
 
     ahead, behind = at(moves), at(-moves)
     both, against = np.add.outer(moves, moves), np.subtract.outer(moves, moves)
@@ -56,7 +61,7 @@ def _refined_peaks(responses: np.ndarray, threshold: float) -> np.ndarray:
     hessians[:, range(3), range(3)] = ahead + behind - 2 * at(0)[:, None]
     solvable = np.linalg.det(hessians) != 0
     shifts = -np.linalg.solve(hessians[solvable], (ahead - behind)[solvable, :, None] / 2)[..., 0]
-    refined = np.stack(np.unravel_index(points[solvable], peaks.shape), axis=1) + shifts
+    refined = np.stack(np.unravel_index(points[solvable], strong.shape), axis=1) + shifts
     return refined[(np.abs(shifts) <= 1).all(axis=1)]
 
 
@@ -89,22 +94,3 @@ def _box(table: np.ndarray, top: int, bottom: int, left: int, right: int) -> flo
     """The sum of a rectangle, both ends included."""
     y0, y1, x0, x1 = np.uint64(top), np.uint64(bottom + 1), np.uint64(left), np.uint64(right + 1)
     return table[y1, x1] - table[y0, x1] - table[y1, x0] + table[y0, x0]
-
-
-@kernel
-def _mark_peaks(responses: np.ndarray, threshold: float, peaks: np.ndarray) -> None:
-    layers, height, width = responses.shape
-    for layer in range(1, layers - 1):
-        for y in range(1, height - 1):
-            for x in range(1, width - 1):
-                value = responses[layer, y, x]
-                if not value > threshold:
-                    continue
-                # Of equal neighbours the first wins, or a blob midway between two pixels would be lost.
-                # A neighbour where the filter does not fit is NaN, and fails either test.
-                for k in range(27):
-                    other = responses[layer + k // 9 - 1, y + k // 3 % 3 - 1, x + k % 3 - 1]
-                    if not (value > other if k < 13 else value >= other):
-                        break
-                else:
-                    peaks[layer, y, x] = True
