@@ -7,6 +7,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
+from voxlex.core.volume import Volume
 from voxlex.descriptors.sift_hog.histograms import GradientField
 from voxlex.descriptors.sift_hog.keypoints import count_rivals, curvature_ratios, find_extrema
 from voxlex.descriptors.sift_hog.pyramid import Octave
@@ -86,7 +87,7 @@ def test_rivals_equal_a_count_over_all_pairs():
 def test_an_octave_knows_where_its_voxels_lie(axis):
     shape = (13, 24, 31)
     ramp = np.indices(shape, np.float32)[axis]
-    source = Octave.of_tile(ramp, np.ones(shape, bool), origin=(0, 0, 0), whole=shape, spacing=STEPS)
+    source = Octave.of(Volume(ramp[None], spacing=tuple(STEPS)), ramp)
     halved = source.shrunk(2, STEPS)
     assert halved.image.shape == (13, 12, 18)  # z is coarse enough already.
     coarse = halved.shrunk(4, STEPS)

@@ -7,6 +7,7 @@ import numpy as np
 from voxlex.core.jit import exact_kernel
 from voxlex.core.volume import Census
 from voxlex.descriptors.patches import Patches, PatchGrid
+from voxlex.imaging.arrays import read_only
 
 BINS = 59
 # A bilinear sample at 45° weighs the corner pixel this much more than each of the two beside it.
@@ -24,8 +25,7 @@ class LbpTop(PatchGrid):
     def describe_patches(self, patches: Patches, census: Census) -> np.ndarray:
         planes = _PLANES if patches.cubic else _PLANES[:1]
         counts = np.zeros((len(patches), len(planes), BINS), np.float32)
-        data = patches.data.view()
-        data.flags.writeable = False  # One type for the compiler, whatever the caller holds.
+        data = read_only(patches.data)
         halves = np.array(patches.extent) // 2
         for index, plane in enumerate(planes):
             # Voxels whose ring would leave the volume are skipped.

@@ -65,13 +65,8 @@ class _Vgg(Descriptor):
         picture = to_picture(Volume(volume.data[:, planes], mask), plan)
         shown = picture.data.clip(0, WHITE) / WHITE * (True if picture.mask is None else picture.mask)
         by_plane = shown.swapaxes(0, 1)
-        if plan.rgb:
-            return planes, picture, list(by_plane)
-        return (
-            planes,
-            picture,
-            [np.broadcast_to(grey, (3, *grey.shape)) for plane in by_plane for grey in plane],
-        )
+        greys = (np.broadcast_to(grey, (3, *grey.shape)) for plane in by_plane for grey in plane)
+        return planes, picture, list(by_plane if plan.rgb else greys)
 
     def _methods(self, features: str) -> str:
         planes = "Each plane" if self.planes == "all" else f"Each of up to {self.planes} planes"
@@ -86,11 +81,11 @@ class VggConvolution(_Vgg):
 
     def describe(self, volume: Volume, plan: Plan) -> Bag:
         network = self._network()
-        from voxlex.networks.vgg import convolution_features
+        from voxlex.networks.vgg import apply, convolutions
 
         planes, picture, inputs = self._inputs(volume, plan)
         depth, side = len(planes), PICTURE_SIZE // CELL
-        features = convolution_features(network, inputs).reshape(depth, -1, side, side)
+        features = apply(convolutions, network, inputs).reshape(depth, -1, side, side)
         kept = np.ones((depth, side, side), bool)
         if picture.mask is not None:
             kept = picture.mask.reshape(depth, side, CELL, side, CELL).max(axis=(2, 4))
@@ -111,10 +106,10 @@ class VggDense(_Vgg):
 
     def describe(self, volume: Volume, plan: Plan) -> Bag:
         network = self._network()
-        from voxlex.networks.vgg import dense_features
+        from voxlex.networks.vgg import apply, dense
 
         planes, _, inputs = self._inputs(volume, plan)
-        vector = dense_features(network, inputs).reshape(len(planes), -1).mean(axis=0)
+        vector = apply(dense, network, inputs).reshape(len(planes), -1).mean(axis=0)
         return Bag.of_whole(vector / (np.linalg.norm(vector) or 1))
 
     def methods(self) -> str:

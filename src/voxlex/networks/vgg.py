@@ -31,10 +31,8 @@ def load(path: Path) -> Weights:
         with safe_open(path, "pt") as file:
             weights = {name: file.get_tensor(name).to(device(), torch.float32) for name in names}
         # Shapes alone pass through a network on the meta device.
-        _dense(
-            {name: values.to("meta") for name, values in weights.items()},
-            torch.empty(1, 3, 224, 224, device="meta"),
-        )
+        shapes = {name: values.to("meta") for name, values in weights.items()}
+        dense(shapes, torch.empty(1, 3, 224, 224, device="meta"))
     except (SafetensorError, OSError, RuntimeError) as error:
         raise VoxlexError(
             f"{path} does not hold VGG-16 in timm's layout ({error}). Download model.safetensors again."
@@ -42,21 +40,12 @@ def load(path: Path) -> Weights:
     return weights
 
 
-def convolution_features(weights: Weights, pictures: list[np.ndarray]) -> np.ndarray:
-    """(n, 512, 14, 14): conv5_3 after its ReLU, for pictures (3, 224, 224) on a scale of 0 to 1."""
-    return _each(_convolutions, weights, pictures)
-
-
-def dense_features(weights: Weights, pictures: list[np.ndarray]) -> np.ndarray:
-    """(n, 4096): fc7 after its ReLU."""
-    return _each(_dense, weights, pictures)
-
-
 @one_thread()
 @torch.no_grad()
-def _each(
+def apply(
     network: Callable[[Weights, torch.Tensor], torch.Tensor], weights: Weights, pictures: list[np.ndarray]
 ) -> np.ndarray:
+    """`convolutions` or `dense` of pictures (3, 224, 224) on a scale of 0 to 1."""
     features = []
     for index in timed(len(pictures), "Running VGG-16, each sample"):
         picture = tensor((pictures[index] - IMAGENET_MEAN) / IMAGENET_SD)[None]
@@ -64,7 +53,8 @@ def _each(
     return np.concatenate(features)
 
 
-def _convolutions(weights: Weights, values: torch.Tensor) -> torch.Tensor:
+def convolutions(weights: Weights, values: torch.Tensor) -> torch.Tensor:
+    """(n, 512, 14, 14): conv5_3 after its ReLU."""
     for stage in STAGES:
         if stage is not STAGES[0]:
             values = functional.max_pool2d(values, 2)
@@ -73,8 +63,9 @@ def _convolutions(weights: Weights, values: torch.Tensor) -> torch.Tensor:
     return values
 
 
-def _dense(weights: Weights, pictures: torch.Tensor) -> torch.Tensor:
-    values = functional.max_pool2d(_convolutions(weights, pictures), 2).flatten(1)
+def dense(weights: Weights, pictures: torch.Tensor) -> torch.Tensor:
+    """(n, 4096): fc7 after its ReLU."""
+    values = functional.max_pool2d(convolutions(weights, pictures), 2).flatten(1)
     for name in DENSE:
         weight, bias = layer(weights, name)
         values = functional.linear(values, weight.flatten(1), bias).relu_()

@@ -112,24 +112,15 @@ class SiftHog(Descriptor):
         )
 
     def _rows(self, volume: Volume, plan: Plan, *, rescue: bool) -> Rows:
-        parts = [rows for pair in self._octaves(volume, plan) for rows in self._levels(*pair, rescue=rescue)]
+        octave = source = Octave.of(volume, self.scaled(volume)[0])
+        parts: list[Rows] = []
+        for number in range(self.octaves):
+            octave = octave.shrunk(_pixel(plan) * 2**number, np.array(plan.spacing))
+            parts += self._levels(octave, source, rescue=rescue)
         sums, centres, radii = (
             np.concatenate(column, dtype=np.float32) for column in zip(*parts, strict=True)
         )
         return sums, centres.clip(0, np.array(volume.shape, np.float32) - 1), radii
-
-    def _octaves(self, volume: Volume, plan: Plan) -> Iterator[tuple[Octave, Octave]]:
-        """Each octave, with the sample's own grid."""
-        octave = source = Octave.of_tile(
-            np.require(self.scaled(volume)[0], requirements=["C", "W"]),
-            np.require(volume.inside, requirements=["C", "W"]),
-            origin=volume.origin,
-            whole=volume.census.shape,
-            spacing=np.array(volume.spacing),
-        )
-        for number in range(self.octaves):
-            octave = octave.shrunk(_pixel(plan) * 2**number, np.array(plan.spacing))
-            yield octave, source
 
     def _levels(self, octave: Octave, source: Octave, *, rescue: bool) -> Iterator[Rows]:
         search = _strongest if rescue else self._keypoints

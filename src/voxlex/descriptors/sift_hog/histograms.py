@@ -38,7 +38,8 @@ class GradientField:
         self.field = np.zeros((*(image.shape + 2 * self.rim), 4), _F)
         _fill_gradients(image, (0.5 / steps).astype(_F), self.rim, self.field)
         if angles == "spherical":
-            _to_spherical(self.field.reshape(-1, 4))
+            z, y, x, _ = self.field.reshape(-1, 4).T
+            z[:], y[:] = np.arccos(z.clip(-1, 1)), np.arctan2(y, x)
         moves = [move for move in product(*(range(-r, r + 1) for r in self.rim)) if any(move)]
         self.moves = np.array(moves, np.int64).reshape(-1, 3)
         lengths = self.moves * steps
@@ -50,26 +51,9 @@ class GradientField:
         Returns the sums (n, bins), and the share of each patch's voxels in the image that are in the mask.
         """
         sums = np.zeros((len(points), BINS[self.angles]), _F)
-        coverage = np.empty(len(points))
-        _vote(
-            self.image,
-            self.inside,
-            self.field,
-            self.rim,
-            self.moves,
-            self.directions,
-            np.ascontiguousarray(points),
-            np.ascontiguousarray(patch),
-            self.angles == "spherical",
-            sums,
-            coverage,
-        )
-        return sums, coverage
-
-
-def _to_spherical(field: np.ndarray) -> None:
-    z, y, x, _ = field.T
-    z[:], y[:] = np.arccos(z.clip(-1, 1)), np.arctan2(y, x)
+        gradients = self.image, self.inside, self.field, self.rim, self.moves, self.directions
+        voxels = np.ascontiguousarray(points), np.ascontiguousarray(patch)
+        return sums, _vote(*gradients, *voxels, self.angles == "spherical", sums)
 
 
 @kernel
@@ -111,8 +95,7 @@ def _vote(
     patch: np.ndarray,
     spherical: bool,
     sums: np.ndarray,
-    coverage: np.ndarray,
-) -> None:
+) -> np.ndarray:
     # Gathering, binning and adding are separate loops, so that the costly middle one vectorises.
     depth, height, width = image.shape
     rows, columns = field.shape[1], field.shape[2]
@@ -120,7 +103,7 @@ def _vote(
     voters = np.empty(len(patch), np.int64)
     own, other = np.empty((4, len(patch)), _F), np.empty((4, len(patch)), _F)
     gains, weights = np.empty(len(patch), _F), np.empty(len(patch), _F)
-    bins = np.empty(len(patch), np.int32)
+    bins, coverage = np.empty(len(patch), np.int32), np.empty(len(points))
     for point in range(len(points)):
         count = in_image = 0
         for i in range(len(patch)):
@@ -145,6 +128,7 @@ def _vote(
             _weigh(own[3], other[3], gains, count, weights)
             for i in range(count):
                 histogram[np.uint32(bins[i])] += weights[i]
+    return coverage
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from voxlex.core.image import Shape
+from voxlex.core.volume import Volume
 from voxlex.imaging.resample import Taps, resample
 
 _WORTH_SHRINKING = 1.2
@@ -59,14 +59,12 @@ class Octave:
     pixel: float
 
     @classmethod
-    def of_tile(
-        cls, image: np.ndarray, inside: np.ndarray, *, origin: Shape, whole: Shape, spacing: np.ndarray
-    ) -> Self:
-        axes = tuple(
-            Axis(size, range(start, start + count), float(length))
-            for size, start, count, length in zip(whole, origin, image.shape, spacing, strict=True)
-        )
-        return cls(image, inside, axes, float(spacing[2]))
+    def of(cls, volume: Volume, image: np.ndarray) -> Self:
+        """An image on the own grid of a volume or tile."""
+        sides = zip(volume.census.shape, volume.origin, volume.shape, volume.spacing, strict=True)
+        axes = tuple(Axis(size, range(start, start + count), length) for size, start, count, length in sides)
+        image, inside = (np.require(array, requirements=["C", "W"]) for array in (image, volume.inside))
+        return cls(image, inside, axes, volume.spacing[2])
 
     @cached_property
     def steps(self) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Where SRP samples: the rings of a square patch, and the planes through a cube."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -11,39 +10,23 @@ FUNCTIONS = "GCSAR"
 """Global, circular, square, angular and radial, in the order of the paper's Eq. 9."""
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
-    """One of the five functions, before sorting.
-
-    Attributes
-    ----------
-    sampling
-        (values, size²) float32: turns a flattened patch into the function's values.
-    rings
-        The lengths of the runs of values that are sorted, from the inside out.
-    """
-
-    sampling: np.ndarray
-    rings: tuple[int, ...]
-
-
 @cache
-def functions(size: int) -> dict[str, Function]:
+def functions(size: int) -> dict[str, list[np.ndarray]]:
+    """Each function's rings, from the inside out: the runs of its values that are sorted.
+
+    A ring is the matrix (values, size²) that samples them from a flattened patch.
+    """
     half = size // 2
     radii = range(1, half + 1)
     pixels = np.eye(size * size)
     distance = np.abs(np.indices((size, size)) - half).max(axis=0).ravel()
     circles = [_circle(size, radius, 8 * radius) for radius in radii]
-    rings = {
+    return {
         "G": [pixels],
         "C": [pixels[distance == 0], *circles],
         "S": [pixels[distance == radius] for radius in (0, *radii)],
         "A": [circle - np.roll(circle, -1, axis=0) for circle in circles],
         "R": [circles[radius - 1] - _circle(size, radius - 1, 8 * radius) for radius in radii],
-    }
-    return {
-        name: Function(np.concatenate(rings[name], dtype=np.float32), tuple(map(len, rings[name])))
-        for name in FUNCTIONS
     }
 
 

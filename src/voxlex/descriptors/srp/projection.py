@@ -19,7 +19,7 @@ def random_bytes(key: str, count: int) -> np.ndarray:
 
 def projection_matrix(function: str, size: int, seed: int) -> np.ndarray:
     """One function's matrix of ±1: 10 rows for a size of up to 5, and 10 more for each further ring."""
-    shape = 10 * max(1, size // 2 - 1), len(functions(size)[function].sampling)
+    shape = 10 * max(1, size // 2 - 1), sum(map(len, functions(size)[function]))
     bits = random_bytes(f"srp {function} {size} {seed}", shape[0] * shape[1]) & 1
     return 2 * bits.reshape(shape).astype(np.float32) - 1
 
@@ -36,13 +36,14 @@ def project(voxels: np.ndarray, planes: np.ndarray, function: str, *, seed: int 
 @cache
 def _tables(function: str, size: int, seed: int | None) -> tuple[tuple[np.ndarray, ...], int]:
     """The sampling's terms, the sorting network and the projection; and how many values that gives."""
-    definition = functions(size)[function]
-    bounds = pairwise(accumulate(definition.rings, initial=0))
+    rings = functions(size)[function]
+    sampling = np.concatenate(rings, dtype=np.float32)
+    bounds = pairwise(accumulate(map(len, rings), initial=0))
     network = [(start + i, start + j) for start, end in bounds for i, j in _merge_exchange(end - start)]
-    matrix = np.eye(len(definition.sampling)) if seed is None else projection_matrix(function, size, seed)
+    matrix = np.eye(len(sampling)) if seed is None else projection_matrix(function, size, seed)
     # The kernel takes two rows and five columns at a time.
     padded = np.pad(matrix, [(0, len(matrix) % 2), (0, -matrix.shape[1] % 5)]).astype(np.float32)
-    return (*_terms(definition.sampling), np.array(network, np.uint64), padded), len(matrix)
+    return (*_terms(sampling), np.array(network, np.uint64), padded), len(matrix)
 
 
 def _terms(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,27 +15,22 @@ def blob_angles(table: np.ndarray, blobs: np.ndarray) -> np.ndarray:
     """The dominant direction of each blob (y, x, scale), in radians from x towards y."""
     y, x = np.mgrid[-6:7, -6:7].reshape(2, -1)
     samples = np.stack([y, x, np.exp(-(y**2 + x**2) / (2 * 2.5**2))], axis=1)[y**2 + x**2 <= 36]
-    angles = np.empty(len(blobs))
-    _fill_angles(table, blobs, samples, angles)
-    return angles
+    return _angles(table, blobs, samples)
 
 
 def describe_blobs(table: np.ndarray, blobs: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """(n, 64) of unit length: Σdu, Σdv, Σ|du| and Σ|dv| in 4 × 4 blocks, with u along each blob's angle."""
     weights = np.exp(-((np.arange(_GRID) - 9.5) ** 2) / (2 * 3.3**2))
-    sums = np.zeros((len(blobs), 4, 4, 4))
-    _fill_sums(table, blobs, angles, weights, sums)
-    rows = sums.reshape(-1, LENGTH)
+    rows = _sums(table, blobs, angles, weights).reshape(-1, LENGTH)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
 @kernel
-def _fill_angles(table: np.ndarray, blobs: np.ndarray, samples: np.ndarray, angles: np.ndarray) -> None:
-    sectors = np.empty((_SECTORS, 2))
+def _angles(table: np.ndarray, blobs: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    angles, sectors = np.empty(len(blobs)), np.empty((_SECTORS, 2))
     for blob in range(len(blobs)):
         y, x, scale = blobs[blob, 0], blobs[blob, 1], blobs[blob, 2]
-        for sector in range(_SECTORS):
-            sectors[sector, 0] = sectors[sector, 1] = 0
+        sectors[:] = 0
         for i in range(len(samples)):
             dy, dx = haar(table, y + samples[i, 0] * scale, x + samples[i, 1] * scale, 2 * scale)
             sector = int((math.atan2(dy, dx) / (2 * math.pi) + 1) * _SECTORS) % _SECTORS
@@ -50,12 +45,12 @@ def _fill_angles(table: np.ndarray, blobs: np.ndarray, samples: np.ndarray, angl
             if dy * dy + dx * dx > best_y * best_y + best_x * best_x:
                 best_y, best_x = dy, dx
         angles[blob] = math.atan2(best_y, best_x)
+    return angles
 
 
 @kernel
-def _fill_sums(
-    table: np.ndarray, blobs: np.ndarray, angles: np.ndarray, weights: np.ndarray, sums: np.ndarray
-) -> None:
+def _sums(table: np.ndarray, blobs: np.ndarray, angles: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(blobs), 4, 4, 4))
     for blob in range(len(blobs)):
         y, x, scale = blobs[blob, 0], blobs[blob, 1], blobs[blob, 2]
         sine, cosine = math.sin(angles[blob]), math.cos(angles[blob])
@@ -70,6 +65,7 @@ def _fill_sums(
                 sums[blob, row, column, 1] += dv
                 sums[blob, row, column, 2] += abs(du)
                 sums[blob, row, column, 3] += abs(dv)
+    return sums
 
 
 @kernel
