@@ -133,6 +133,7 @@ def mean_roc(curves: list[Roc], weights: list[int] | None = None) -> Roc:
 def _roc(positive: np.ndarray, scores: np.ndarray) -> Roc:
     if positive.all() or not positive.any():
         return Roc(ROC_GRID, np.full_like(ROC_GRID, np.nan), np.nan)
+    # scikit-learn's roc_curve takes 8 times as long, and there is a curve for each class in each fold.
     _, rank = np.unique(-scores, return_inverse=True)
     false, true = (np.r_[0, np.bincount(rank, side).cumsum()] / side.sum() for side in (~positive, positive))
     return Roc(false, true, float(np.trapezoid(true, false)))

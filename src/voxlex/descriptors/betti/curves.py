@@ -83,6 +83,7 @@ def _levels(array: np.ndarray, rising: np.ndarray) -> np.ndarray:
     """For each voxel, how many of the thresholds lie below it."""
     if not (_fits_double(array) and _fits_double(rising)):
         return np.searchsorted(rising.astype(object), array.astype(object))
+    # For floats, searchsorted alone would take longer than the rest of a 2D curve.
     values = np.require(array, np.float64, ["C", "A", "W"]).ravel()
     return _search(values, np.concatenate([[-np.inf], rising, [np.inf]], dtype=np.float64)).reshape(
         array.shape

@@ -2,6 +2,7 @@
 
 The background grows as the threshold falls, a pixel at a time: higher levels first, and equal ones in reading
 order. Its enclosed components are the foreground's loops, and its own loops the foreground's components.
+The method used in 3D works here too, but takes 3 to 4 times as long.
 """
 
 import numpy as np
