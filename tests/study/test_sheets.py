@@ -1,10 +1,13 @@
 import os
 import unicodedata
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support.inputs import column, noise, noted, problems_of, save, save_all, sheet, study_of
 
+from voxlex.study.findings import Findings
 from voxlex.io.tables import write_table
 from voxlex.study.listing import sheets
 
@@ -30,6 +33,9 @@ def folder(tmp_path):
         pytest.param(
             f"File path list, May; final\n\n{PLAIN}\n,,\n# checked\n".encode(), id="title and comment"
         ),
+        pytest.param(f"Study, May, 2020\n{PLAIN.replace(',', ';')}".encode(), id="title with commas"),
+        pytest.param(PLAIN.replace(",", ":").encode(), id="colons"),
+        pytest.param(PLAIN.replace("5 µM café", '"5 µM café"').replace(",", " ").encode(), id="only spaces"),
         pytest.param(("," + PLAIN.replace("\n", ",,\n,")).encode(), id="empty columns"),
         pytest.param(
             PLAIN.replace("path,label,group", " Path , LABEL,Metadata_Group").encode(), id="headings"
@@ -48,6 +54,31 @@ def test_sheets_as_people_save_them(folder, data):
     assert column(study, "label") == ["5 µM café", "NA"]
     assert column(study, "group") == ["m1", "001"]
     assert column(study, "metadata") == [{}, {}]
+
+
+@pytest.mark.parametrize("paths", [["in/a 1.tif", "in/b 2.tif"], ["C:\\in\\a.tif", "C:\\in\\b.tif"]])
+def test_a_lone_path_column_is_not_split(tmp_path, paths):
+    listing = sheets.list_sheet(sheet(tmp_path, "path", *paths), Findings())
+    assert [record.cells for record in listing.records] == [{"path": path} for path in paths]
+
+
+def test_rows_of_a_data_frame_are_cleaned_like_a_sheet(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "Path": [Path("a.tif"), " b.tif", None],
+            "label": ["None", "nan", None],
+            "group": pd.array([1, None, None], "Int64"),
+            "day": [3.0, np.nan, np.nan],
+            "dose": pd.array([0.1, 2, None], "Float32"),
+            7: [None, "001", pd.NaT],
+        }
+    )
+    listing = sheets.list_rows([frame.columns, *frame.itertuples(index=False)], "table", tmp_path, Findings())
+    assert [record.cells for record in listing.records] == [
+        {"path": "a.tif", "label": "None", "group": "1", "day": "3", "dose": "0.1", "7": ""},
+        {"path": "b.tif", "label": "nan", "group": "", "day": "", "dose": "2", "7": "001"},
+    ]
+    assert (listing.folder, listing.records[1].origin) == (tmp_path, "table, row 3")
 
 
 def test_labels_stay_as_typed_also_through_a_table_of_voxlex(tmp_path):
@@ -141,7 +172,7 @@ def test_all_problems_are_listed_at_once(folder):
         ("s.csv", b"path,label\n", "no rows"),
         ("s.csv", b"path,label,Label\nin/a.tif,x,y\n", "more than one column"),
         ("s.csv", b'path,label\nin/a.tif,"x\nin/b.tif,y\n', "quote"),
-        ("s.csv", bytes(range(256)) * 9, "s.csv"),
+        ("s.csv", bytes(range(256)) * 9, "not text"),
         ("s.csv", b"path\n" + b"x" * 5000, "row 2"),
         ("s.xlsx", b"PK\x03\x04 not a workbook", "workbook"),
         ("s.pkl", b"\x80\x04.", "no sample sheet"),

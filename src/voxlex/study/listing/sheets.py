@@ -4,8 +4,10 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
+
+import numpy as np
 
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.io.tables import restore_text
@@ -19,6 +21,7 @@ HEADER_WITHIN_ROWS = 100
 _SEPARATORS = ",;\t|: "
 # A last line that reads as empty. If it ends up in a cell, an open quote has swallowed the rows above.
 _END = "\x1a\u200b"
+_MISSING = ("None", "nan", "<NA>", "NaT")
 _INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b\x1a")
 
 
@@ -27,34 +30,37 @@ def is_sheet(path: Path) -> bool:
 
 
 def list_sheet(path: Path, findings: Findings) -> Listing:
-    """The rows below the header, which is the first row with a cell that says 'path'."""
     if path.stat().st_size > MAX_BYTES:
         raise VoxlexError(f"{path.name} is larger than {MAX_BYTES >> 20} MiB. Split the sheet.")
-    table = _workbook_rows(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_rows(path)
-    rows = ((number, [_clean(cell) for cell in row]) for number, row in enumerate(table, 1))
-    header = next((row for _, row in islice(rows, HEADER_WITHIN_ROWS) if _is_header(row)), None)
+    rows = _workbook_rows(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_rows(path)
+    return list_rows(rows, path.name, path.parent, findings)
+
+
+def list_rows(rows: Iterable[Iterable[object]], name: str, folder: Path, findings: Findings) -> Listing:
+    """The rows below the header, which is the first row with a cell that says 'path'.
+
+    Cells may be of any type. Messages call the table `name`, and relative paths start at `folder`.
+    """
+    numbered = ((number, [_clean(cell) for cell in row]) for number, row in enumerate(rows, 1))
+    header = next((row for _, row in islice(numbered, HEADER_WITHIN_ROWS) if _is_header(row)), None)
     if header is None:
-        raise VoxlexError(
-            f"{path.name} has no 'path' column. Give it a header row such as: path,label,mask,group"
-        )
-    names = [column_name(heading) for heading in header]
-    repeated = [key for key, count in Counter(map(column_key, names)).items() if key and count > 1]
+        raise VoxlexError(f"{name} has no 'path' column. Give it a header row such as: path,label,mask,group")
+    columns = [column_name(heading) for heading in header]
+    repeated = [key for key, count in Counter(map(column_key, columns)).items() if key and count > 1]
     if repeated:
-        raise VoxlexError(
-            f"{path.name} has more than one column named {some_of(repeated)}. Rename or remove one."
-        )
+        raise VoxlexError(f"{name} has more than one column named {some_of(repeated)}. Rename or remove one.")
 
     records = []
-    for number, row in rows:
+    for number, row in numbered:
         if number > MAX_ROWS:
-            raise VoxlexError(f"{path.name} has more than {MAX_ROWS:,} rows. Split the sheet.")
+            raise VoxlexError(f"{name} has more than {MAX_ROWS:,} rows. Split the sheet.")
         if any(row) and row != header and not _is_comment(row):
-            origin = f"{path.name}, row {number}"
+            origin = f"{name}, row {number}"
             with findings.collecting(origin):
-                records.append(Record(_cells(row, names), origin))
+                records.append(Record(_cells(row, columns), origin))
     if not records and not findings.problems:
-        raise VoxlexError(f"{path.name} has no rows below its header. Add one row an image.")
-    return Listing(path.parent, records, sheet=path)
+        raise VoxlexError(f"{name} has no rows below its header. Add one row an image.")
+    return Listing(folder, records, sheet=folder / name)
 
 
 def _cells(row: list[str], names: list[str]) -> dict[str, str]:
@@ -63,14 +69,16 @@ def _cells(row: list[str], names: list[str]) -> dict[str, str]:
             f"it has {len(row)} cells and the header {len(names)}. Put quotes around a value that holds the "
             "separator, or name the last column."
         )
-    padded = row + [""] * (len(names) - len(row))
-    return {name: cell for name, cell in zip(names, padded, strict=False) if name}
+    return {name: cell for name, cell in zip_longest(names, row, fillvalue="") if name}
 
 
 def _clean(cell: object) -> str:
-    if isinstance(cell, float):  # A workbook stores 3 as 3.0.
-        return f"{cell:.15g}"
-    return restore_text(str(cell).translate(_INVISIBLE).strip())
+    text = str(cell)
+    if text in _MISSING and not isinstance(cell, str | Path):
+        return ""
+    if isinstance(cell, float | np.floating):  # Workbooks, and columns with gaps, store 3 as 3.0.
+        return f"{float(text):.15g}"
+    return restore_text(text.translate(_INVISIBLE).strip())
 
 
 def _is_header(row: Iterable[object]) -> bool:
@@ -86,8 +94,10 @@ def _text_rows(path: Path) -> Iterator[list[str]]:
 
     data = path.read_bytes()
     try:
-        text = data.decode(chardet.detect(data, max_bytes=MAX_BYTES)["encoding"] or "utf-8")
-        # The header shows the separator. Guessing from all rows goes wrong on titles and Windows paths.
+        if (encoding := chardet.detect(data, max_bytes=MAX_BYTES)["encoding"]) is None:
+            raise UnicodeError("it is not text")
+        text = data.decode(encoding)
+        # The header shows the separator: csv.Sniffer trips on titles, clevercsv on a lone path column.
         separator = max(_SEPARATORS, key=lambda separator: _header_merit(text, separator))
         for number, row in enumerate(_split(f"{text}\n{_END}", separator), 1):
             if row and row != [_END] and row[-1].endswith(_END):
