@@ -9,7 +9,7 @@ import pandas as pd
 
 import voxlex
 from benchmarks.timing import DATA, print_table
-from voxlex.model.recipe import Recipe, load_recipe
+from tests.support.recipes import recipe_dict, recipe_of
 
 CELLS_A_CLASS = 12
 FOLDS = 3
@@ -32,10 +32,10 @@ def write_subset(path):
 
 
 def row(name, sheet, output):
-    start, settings = time.process_time(), load_recipe(name).to_dict()
+    start, settings = time.process_time(), recipe_dict(name)
     for part, changes in zip(("descriptor", "encoder"), REDUCED[name], strict=True):
         settings["blocks"][0][part] |= changes
-    voxlex.run(sheet, output, recipe=Recipe.from_dict(settings), folds=FOLDS, embedding="pca")
+    voxlex.run(sheet, output, recipe=recipe_of(settings), folds=FOLDS, embedding="pca")
     summary = json.loads((output / "summary.json").read_text("utf-8"))
     figures = (summary[key] for key in ("balanced_accuracy", "auc", "shortcut_balanced_accuracy"))
     return f"`{name}`", *(f"{figure:.3f}" for figure in figures), f"{time.process_time() - start:.0f}"

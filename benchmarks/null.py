@@ -14,8 +14,8 @@ from benchmarks.timing import print_table
 
 # The tests run smaller versions of the same simulations.
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.light_recipe import LIGHT
 from support.null_images import FRAME_DESIGNS, null_assessments
+from support.recipes import LIGHT
 from support.simulated_studies import DESIGNS, NOISES, rates
 
 EFFECTS = {"near-identical frames": 2.5, "varied cells": 0.8}

@@ -10,19 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
+import voxlex
 from benchmarks.timing import print_table
-from tests.support.planted import describe_sheet, write_planted
+from tests.support.planted import write_planted
 from voxlex.explain.haralick import FEATURES
-from voxlex.workflows.design import make_design
-from voxlex.workflows.insights.regions import study_regions
-from voxlex.workflows.runtime.job import open_job
-from voxlex.workflows.validation import cross_validate
+from voxlex.explain.regions import Regions
+from voxlex.model.validation import cross_validate
 
 
-def tests_of(job, recipe, described):
-    design = make_design(described.study, folds=recipe.folds, seed=recipe.seed)
-    validation = cross_validate(job, described, recipe, design=design, final=False)
-    return study_regions(job, validation, p_value=1).tests.set_index("measure")
+def tests_of(analysis, described):
+    validation = cross_validate(described, analysis.recipe, analysis.settings)
+    return Regions(validation, p_value=1).tests.set_index("measure")
 
 
 def shuffled(described, random):
@@ -34,11 +32,11 @@ def shuffled(described, random):
 
 
 def main(shuffles=200):
-    with tempfile.TemporaryDirectory() as scratch, open_job("run", None, Path(scratch) / "out") as job:
+    with tempfile.TemporaryDirectory() as scratch:
         rows = []
         for name, shape in {"3D": (36, 80, 80), "2D": (1, 128, 128)}.items():
-            recipe, described = describe_sheet(job, write_planted(Path(scratch) / name, shape))
-            tests = tests_of(job, recipe, described).loc[["blob count", "blob size", "homogeneity"]]
+            analysis = voxlex.analyse(write_planted(Path(scratch) / name, shape))
+            tests = tests_of(analysis, analysis.described).loc[["blob count", "blob size", "homogeneity"]]
             rows += [
                 (name, test.Index, f"{test.first_mean:.4g}", f"{test.second_mean:.4g}", f"{test.q_value:.2g}")
                 for test in tests.itertuples()
@@ -46,7 +44,7 @@ def main(shuffles=200):
         print_table(["Phantoms", "Measure", "Few, large, rough", "Many, small, smooth", "q"], rows)
 
         random = np.random.default_rng(0)
-        null = [tests_of(job, recipe, shuffled(described, random))["p_value"] for _ in range(shuffles)]
+        null = [tests_of(analysis, shuffled(analysis.described, random))["p_value"] for _ in range(shuffles)]
     p_values, textures = np.array(null), null[0].index.isin(FEATURES)
     rows = []
     for name, chosen in {"Blobs": p_values[:, ~textures], "Textures": p_values[:, textures]}.items():

@@ -12,14 +12,9 @@ import numpy as np
 
 from benchmarks.timing import print_table
 from tests.support.screens import simulate_profiles, write_screen
-from voxlex.model.recipe import prepare_recipe
+from voxlex.assays.screen.screen import Screen
 from voxlex.stats.screening import most_permutations
 from voxlex.stats.testing import false_discovery_rate
-from voxlex.study.opening import open_study
-from voxlex.workflows.describing import describe_for
-from voxlex.workflows.runtime.job import open_job
-from voxlex.workflows.screen.design import design_screen
-from voxlex.workflows.validation import encode_all
 
 CONDITIONS = 12
 DESIGNS = {
@@ -70,16 +65,10 @@ def describe_screen(effects, seed):
     named = {
         f"drug {place:02}": effect for place, effect in enumerate(effects + [0] * (CONDITIONS - len(effects)))
     }
-    recipe = prepare_recipe("default")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["VOXLEX_CACHE"] = str(folder / "cache")
-        study = open_study(write_screen(folder, named, seed=seed), recipe.input, labelled=True)
-        with open_job("screen", None, folder / "out", jobs=1) as job:
-            described = describe_for(job, study, recipe)
-            return design_screen(described.study, "DMSO", None).profiles(
-                encode_all(job, described, recipe)[1]
-            )
+        return Screen(write_screen(folder, named, seed=seed), {"control": "DMSO", "jobs": 1}).normalised
 
 
 def from_images():

@@ -14,12 +14,12 @@ def shared():
 
 
 @pytest.fixture(autouse=True)
-def no_part_of_a_report_fails(request, caplog):
-    """A report turns its failures into notes, which would hide them from the tests."""
+def no_figure_fails(request, caplog):
+    """A figure that fails becomes a note, which would hide it from the tests."""
     yield
     messages = [record.getMessage() for when in ("setup", "call") for record in caplog.get_records(when)]
-    if not request.node.get_closest_marker("breaks_a_report"):
-        assert [message for message in messages if "could not be made" in message] == []
+    if not request.node.get_closest_marker("breaks_a_figure"):
+        assert [message for message in messages if "could not be drawn" in message] == []
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,3 +27,9 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VOXLEX_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of the time of a tiny run, so a test that needs no figure leaves it out."""
+    monkeypatch.setattr("voxlex.report.page.draw_svg", lambda figure: "<svg/>")

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 import pytest
 from support.cells import cell, cells, quick_run, read_sheet, write_study
-from support.light_recipe import LIGHT
 from support.odd_images import odd_image, odd_spacing, odd_study
+from support.recipes import LIGHT
 
 import voxlex
 from voxlex.descriptors import DESCRIPTORS
-from voxlex.model.recipe import load_recipe
+from voxlex.model.recipe import read_recipe
 from voxlex.segmentation import load_method
+from voxlex.settings import Settings
 
 METHODS = [name for name in DESCRIPTORS.entries if not name.startswith("vgg")]
 
@@ -110,7 +111,11 @@ def test_identical_images_are_at_chance(tmp_path):
 
 
 def test_a_recipe_with_any_character_changed_loads_or_names_itself(tmp_path):
-    text, random, refused = load_recipe("sift-hog").to_toml(), np.random.default_rng(0), 0
+    text, random, refused = (
+        read_recipe("sift-hog")[0].to_toml(Settings().stated("run")),
+        np.random.default_rng(0),
+        0,
+    )
     for _ in range(300):
         place = random.integers(len(text))
         changed = (
@@ -118,7 +123,7 @@ def test_a_recipe_with_any_character_changed_loads_or_names_itself(tmp_path):
         )
         (tmp_path / "changed.toml").write_text(changed, "utf-8")
         try:
-            load_recipe(tmp_path / "changed.toml")
+            read_recipe(tmp_path / "changed.toml")
         except voxlex.VoxlexError as error:
             assert all("changed.toml" in problem for problem in error.problems)
             refused += 1

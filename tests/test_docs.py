@@ -47,7 +47,8 @@ def test_the_tutorials_commands(shared):
     assert results["run"].n_groups == 11 and all(result.report.exists() for result in results.values())
 
 
-def test_the_python_examples(capsys):
+def test_the_python_examples(capsys, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
     exec("".join(blocks("docs/api.md", "python")), {})
     assert "{'punctate': 20, 'smooth': 20}" in capsys.readouterr().out and Path("mine.voxlex").exists()
 

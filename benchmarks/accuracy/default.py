@@ -16,12 +16,12 @@ from sklearn.metrics import balanced_accuracy_score
 from benchmarks.accuracy import peers
 from benchmarks.timing import print_table
 from benchmarks.volumes import read_volumes
-from voxlex.features.sources import sources_of
+from voxlex.core.sample import Study
+from voxlex.features.sources import describe_volume
 from voxlex.model.encoding import draw_rows
 from voxlex.model.model import fit_model
-from voxlex.model.recipe import prepare_recipe
+from voxlex.model.recipe import prepare
 from voxlex.stats.folds import assign_folds
-from voxlex.workflows.design import numbered
 
 SETS = ("embryo-nuclei", "hela3d", "blood-cells", "histology")
 SEEDS, DRAWS, SHOTS = 3, 20, 5
@@ -55,16 +55,22 @@ def mean_score(predict, repeats, labels, groups):
 
 
 def voxlex_predictor(volumes, plan, classes, labels, groups):
-    recipe = prepare_recipe("default")
+    recipe, settings = prepare("run", "default", {})
     blocks = recipe.blocks_for(plan)
-    bags = [
-        {source.key: source.describe(volume, plan) for source in sources_of(blocks)} for volume in volumes
-    ]
-    draws = draw_rows(blocks, bags, recipe.seed)
+    bags = [describe_volume(volume, plan, recipe.sources_for(plan)) for volume in volumes]
+    draws = draw_rows(blocks, bags, settings.seed)
 
     def predict(training):
         model, vectors = fit_model(
-            recipe, plan, bags, classes=classes, labels=labels, groups=groups, training=training, draws=draws
+            recipe,
+            plan,
+            bags,
+            settings=settings,
+            classes=classes,
+            labels=labels,
+            groups=groups,
+            training=training,
+            draws=draws,
         )
         return model.scores(vectors).argmax(axis=1)
 
@@ -87,8 +93,8 @@ def peer_predictors(peer, volumes, labels):
 
 def rows_of(name, chosen_peers):
     volumes, samples, plan = read_volumes(name)
-    classes, labels = numbered([sample.label for sample in samples])
-    _, groups = numbered([sample.group for sample in samples])
+    study = Study(samples=samples, grouping="")
+    classes, labels, groups = study.classes, study.labels, study.groups
     contenders = [[voxlex_predictor(volumes, plan, classes, labels, groups)]]
     contenders += [list(peer_predictors(peer, volumes, labels)) for peer in chosen_peers]
     for protocol, repeats in protocols(labels, groups).items():

@@ -10,7 +10,7 @@ from benchmarks.volumes import read_volumes
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 from voxlex.descriptors.jets import Jets
-from voxlex.model.recipe import prepare_recipe
+from voxlex.model.recipe import read_recipe
 
 
 def describe(volume, plan):
@@ -36,7 +36,7 @@ def object_rows(name, every, target):
 
 
 def encoder_rows(bags, plan):
-    encoder = prepare_recipe("default").blocks[0].encoder
+    encoder = read_recipe("default")[0].blocks[0].encoder
     rows = np.random.default_rng(0).permutation(np.concatenate(bags))[: encoder.training_rows]
     learning = milliseconds(lambda seed: encoder.learn(rows, plan, seed), [0])
     codebook = encoder.learn(rows, plan, 0)

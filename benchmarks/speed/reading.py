@@ -21,6 +21,7 @@ from pylibCZIrw import czi
 from benchmarks.timing import DATA, cpu_seconds, peak_bytes, print_table
 from voxlex.io.maps import write_map
 from voxlex.io.reading import open_scenes, read_image
+from voxlex.io.views import View
 
 TARGET = 1.2
 
@@ -79,7 +80,7 @@ def generated(folder):
     tifffile.imwrite(folder / "zlib.ome.tif", stack[:8], compression="zlib", metadata=metadata)
     tifffile.imwrite(folder / "tiled.ome.tif", stack, tile=(256, 256), metadata=metadata)
     nibabel.save(nibabel.Nifti1Image(stack.T, np.eye(4)), folder / "stack.nii")
-    write_map(folder / "stack", stack.__getitem__, shape=stack.shape)
+    write_map(folder / "stack", View(stack.shape, stack.dtype, lambda *box: stack[box]))
 
 
 def cases(folder):

@@ -9,8 +9,8 @@ import tifffile
 
 import voxlex
 from benchmarks.timing import DATA, cpu_seconds, print_table
-from voxlex.core.options import InputOptions
 from voxlex.io.tables import write_table
+from voxlex.settings import Settings
 from voxlex.study.opening import open_study
 
 
@@ -30,7 +30,7 @@ def rows():
     files = f"{len(listed)} nuclei with masks"
     yield row(f"Inspect {files}", lambda: voxlex.inspect(sheet), "tifffile.imread", read_all)
     yield row(
-        f"Open {files}", lambda: open_study(sheet, InputOptions(), labelled=True), "tifffile.imread", read_all
+        f"Open {files}", lambda: open_study(sheet, Settings(), labelled=True), "tifffile.imread", read_all
     )
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 4000)).astype(np.float32))
     with tempfile.TemporaryDirectory() as folder:

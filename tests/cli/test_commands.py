@@ -1,5 +1,7 @@
+import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -7,11 +9,13 @@ import time
 import numpy as np
 import pytest
 from support.cells import SPACING, cells, quick_run, read_sheet, write_sheet, write_study
+from support.recipes import LIGHT
 
 import voxlex
 from voxlex.cli import main
 from voxlex.cli.app import COMMANDS
 from voxlex.io.maps import write_image
+from voxlex.settings import OPTIONS
 
 QUICK = ["--folds", "2", "--embedding", "pca"]
 
@@ -99,7 +103,9 @@ def test_class_folders_and_options_reach_the_run(tmp_path, capsys):
     )
     assert "8 samples in 4 groups; classes: [red]coarse, [red]fine." in capsys.readouterr().out
     model = voxlex.load_model(tmp_path / "out")
-    assert (model.plan.spacing, model.recipe.seed) == ((2, 1, 1), 4) and not (tmp_path / "out/maps").exists()
+    assert (model.plan.spacing, model.settings.seed) == ((2, 1, 1), 4) and not (
+        tmp_path / "out/maps"
+    ).exists()
     assert {path: path.read_bytes() for path in (tmp_path / "in").rglob("*") if path.is_file()} == before
 
 
@@ -189,3 +195,50 @@ def test_after_a_full_disk_ctrl_c_and_a_kill_the_same_command_gives_the_same_num
         expected.folder / "predictions.csv"
     ).read_bytes()
     assert json.loads((tmp_path / "out/summary.json").read_bytes())["p_value"] == expected.p_value
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_flag_overrides_the_recipe_even_where_it_equals_the_default(tmp_path):
+    stated = {"segment": True, "method": "given", "drop_border": True, "size_match": True, "maps": "all"}
+    (tmp_path / "mine.toml").write_text(LIGHT.to_toml(stated))
+    flags = ["--method", "built-in", "--no-segment", "--no-drop-border", "--maps", "examples"]
+    command(
+        "run",
+        write_study(tmp_path),
+        "-o",
+        tmp_path / "out",
+        "--recipe",
+        tmp_path / "mine.toml",
+        *QUICK,
+        *flags,
+    )
+    used = voxlex.load_model(tmp_path / "out").settings
+    assert [getattr(used, name) for name in stated] == [False, "built-in", False, True, "examples"]
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_a_command_has_the_flags_of_its_keywords(name, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    command(name, "--help")
+    keywords = set(inspect.signature(getattr(voxlex, name)).parameters) - {"input", "model"}
+    flags = set(re.findall(r"--([a-z-]+)", capsys.readouterr().out))
+    assert {keyword.replace("_", "-") for keyword in keywords} <= flags and set(OPTIONS[name]) <= keywords
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_profile_segments(tmp_path):
+    sheet = write_study(tmp_path, *cells(2), masks=True)
+    command("profile", sheet, "-o", tmp_path / "out", "--segment", "--method", "given", "--embedding", "pca")
+    assert voxlex.Result(tmp_path / "out").profiles["Metadata_object"].tolist() == [1] * 4
+
+
+def test_a_flag_with_several_values_does_not_swallow_the_input(tmp_path, capsys):
+    images, labels = cells(2)
+    sheet = write_study(
+        tmp_path, [np.stack([image] * 2) for image in images], labels, axes="CZYX", channels="AB"
+    )
+    command("inspect", "--channels", "B", sheet)
+    first = capsys.readouterr().out
+    command("inspect", sheet, "--channels", "B")
+    assert "2 B" in first and first == capsys.readouterr().out
+    assert "input is missing" in errors_of(capsys, "inspect", "--channels", "B", "absent.csv")[0]

@@ -5,6 +5,7 @@ import zarr
 
 from voxlex.io import maps
 from voxlex.io.reading import read_image
+from voxlex.io.views import View
 
 
 @pytest.mark.parametrize("shape", [(3, 10, 11), (1, 6, 3), (4, 1, 1), (1, 1, 1)])
@@ -31,11 +32,11 @@ def test_a_huge_map_is_painted_tile_by_tile_into_a_pyramid(tmp_path, monkeypatch
     values = np.random.default_rng(0).normal(size=(3, 40, 21)).astype("float32")
     painted = np.zeros(values.shape, int)
 
-    def paint(box):
+    def paint(*box):
         painted[box] += 1
         return values[box]
 
-    path = maps.write_map(tmp_path / "a", paint, shape=values.shape, spacing=(2, 0.5, 0.5))
+    path = maps.write_map(tmp_path / "a", View(values.shape, values.dtype, paint), spacing=(2, 0.5, 0.5))
     image = read_image(path)
     assert (painted == 1).all() and image.spacing == (2, 0.5, 0.5)
     np.testing.assert_array_equal(image.data[0, 0], values)

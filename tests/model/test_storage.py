@@ -31,7 +31,7 @@ def test_a_model_is_json_and_plain_arrays_and_is_saved_again_unchanged(saved, tm
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    newer = rewritten(saved, tmp_path / "newer.voxlex", {"model.json": json.dumps({"format": 2})})
+    newer = rewritten(saved, tmp_path / "newer.voxlex", {"model.json": json.dumps({"format": 3})})
     with pytest.raises(voxlex.VoxlexError, match=r"newer.voxlex.*Upgrade"):
         voxlex.load_model(newer)
 

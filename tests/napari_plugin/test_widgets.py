@@ -10,8 +10,8 @@ import pytest
 from support.cells import SPACING, cell, cells, quick_run, write_study
 
 import voxlex
+from voxlex.api.viewing import SavedSamples, apply_model
 from voxlex.features import tiling
-from voxlex.workflows.viewing import Gallery, apply_model
 
 pytestmark = [
     pytest.mark.extras,
@@ -32,7 +32,7 @@ def out(tmp_path_factory):
 def window(out):
     from voxlex.napari.window import open_window
 
-    viewer = open_window(Gallery(out))
+    viewer = open_window(SavedSamples(out))
     yield viewer
     viewer.close()
 
@@ -60,7 +60,7 @@ def settle(viewer):
 
 def browse(viewer, out, row=0):
     browser, _ = panels(viewer)
-    browser.browse(Gallery(out))
+    browser.browse(SavedSamples(out))
     browser.samples.setCurrentRow(row)
     settle(viewer)
     return browser
@@ -129,7 +129,7 @@ def test_the_list_filters_and_the_last_choice_wins(viewer, out):
     browser.search.setText("CELL1")
     assert listed() == [10, 11]
     browser.search.clear()
-    browser.gallery.rows["predicted"] = browser.gallery.rows["label"].mask(np.arange(12) == 4, "fine")
+    browser.saved.rows["predicted"] = browser.saved.rows["label"].mask(np.arange(12) == 4, "fine")
     browser.mistakes.click()
     assert listed() == [4]
     browser.mistakes.click()

@@ -8,43 +8,41 @@ import pytest
 from support.browser import open_page, pixels
 
 from voxlex.core.volume import Volume
+from voxlex.explain.loading import thumbnail_side
 from voxlex.imaging.pictures import stack, still
+from voxlex.output.saving import write_report
 from voxlex.report import plots
-from voxlex.report.elements import Downloads, Figure, Scatter, Section, Table, Text, Viewer
-from voxlex.report.page import EMBEDDED_BYTES, guarded_section, write_report
+from voxlex.report.elements import Downloads, Figure, Page, Scatter, Table, Text, Viewer
+from voxlex.report.page import EMBEDDED_BYTES
 from voxlex.report.style import aligned
-from voxlex.workflows.insights.looks import thumbnail_side
 
 NAMES = ["$x^2$", "-/-", "</script><b>", "_wild", "野生型"]
 
 
 def test_names_stay_editable_text_in_figures(tmp_path):
-    def draw(figure):
-        left, right = figure.subplots(1, 2)
+    def draw(axes):
+        left, right = plots.panels(axes, 1, 2)[0]
         plots.confusion(left, np.eye(5, dtype=int), NAMES)
         plots.superplot(right, np.arange(10), labels=NAMES * 2, groups=[0] * 5 + [1] * 5)
         plots.class_legend(right, NAMES)
 
-    write_report(tmp_path, "Names", [Section("Plots", [Figure("names", draw, size=(9, 4))])])
+    write_report(tmp_path, Page("Names", {"Plots": [Figure("names", draw, size=(9, 4))]}))
     texts = [node.text for node in ElementTree.parse(tmp_path / "figures/names.svg").iterfind(".//{*}text")]
     assert [texts.count(name) for name in NAMES] == [4] * 5
 
 
-@pytest.mark.breaks_a_report
-def test_a_failing_figure_or_section_costs_only_itself(tmp_path):
-    sections = [
-        Section("First", [Figure("broken", lambda figure: 1 / 0), Text("Still here")]),
-        guarded_section("Second", lambda: [][0]),
-    ]
-    html = write_report(tmp_path, "Failures", sections).read_text("utf-8")
-    assert html.count("could not be made") == 2
-    assert "Still here" in html
+@pytest.mark.breaks_a_figure
+def test_a_figure_that_cannot_be_drawn_costs_only_itself(tmp_path):
+    page = Page("Failures", {"First": [Figure("broken", lambda axes: 1 / 0), Text("Still here")]})
+    html = write_report(tmp_path, page).read_text("utf-8")
+    assert "could not be drawn" in html and "Still here" in html
 
 
 def test_a_page_without_figures_needs_neither_matplotlib_nor_scripts(tmp_path):
     code = (
-        "import sys; from voxlex.report import page, pictures, plots, elements as e;"
-        "page.write_report(sys.argv[1], 'Plain', [e.Section('Only', [e.Text('words')])]);"
+        "import pathlib, sys; from voxlex.output import saving; from voxlex.report import elements as e;"
+        "page = e.Page('Plain', {'Only': [e.Text('words')]});"
+        "saving.write_report(pathlib.Path(sys.argv[1]), page);"
         "assert 'matplotlib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
@@ -55,8 +53,8 @@ def test_long_tables_and_large_downloads_stay_out_of_the_page(tmp_path):
     (tmp_path / "small.csv").write_text("abc")
     (tmp_path / "large.csv").write_bytes(bytes(EMBEDDED_BYTES))
     files = Downloads(dict.fromkeys(["small.csv", "large.csv", "absent.csv"], ""))
-    section = Section("Files", [Table(pd.DataFrame({"n": range(9000)})), files])
-    html = write_report(tmp_path, "Sizes", [section]).read_text("utf-8")
+    section = [Table(pd.DataFrame({"n": range(9000)})), files]
+    html = write_report(tmp_path, Page("Sizes", {"Files": section})).read_text("utf-8")
     assert "base64,YWJj" in html
     assert 'href="large.csv"' in html
     assert "absent.csv" not in html
@@ -78,9 +76,7 @@ def test_the_viewer_in_a_browser(tmp_path, webgl):
         stack(Volume(voxels), evidence, name=name, legend=("for a", name), rgb=False, unit="µm")
         for voxels, name in zip(data, NAMES[1:3], strict=True)
     ]
-    with open_page(
-        write_report(tmp_path, "Viewer", [Section("Maps", [Viewer(stacks)])]), webgl=webgl
-    ) as page:
+    with open_page(write_report(tmp_path, Page("Viewer", {"Maps": [Viewer(stacks)]})), webgl=webgl) as page:
         page.wait_for_selector(".viewer[data-shown]")
         sliders, views = page.locator(".slice input").all(), page.locator(".views canvas").all()
         assert [slider.input_value() for slider in sliders] == ["3", "15", "7"]
@@ -107,8 +103,6 @@ def test_ten_thousand_thumbnails_of_noise_leave_room_in_the_page(tmp_path):
         {"id": [f"plate/well/field {i}.tif" for i in range(10_000)], "size": random.random(10_000)}
     )
     layouts = {str(name): random.random((10_000, 3)) for name in range(4)}
-    page = write_report(
-        tmp_path, "Many", [Section("Embedding", [Scatter(layouts, points, [noise] * 10_000)])]
-    )
+    page = write_report(tmp_path, Page("Many", {"Embedding": [Scatter(layouts, points, [noise] * 10_000)]}))
     # Downloads, the viewer and the figures may take 16 MB of the 40.
     assert 1e6 < page.stat().st_size < 24e6

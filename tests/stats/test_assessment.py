@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.simulated_studies import lay_out
 
-from voxlex.core.significance import format_p
+from voxlex.core.text import format_p
 from voxlex.stats.assessment import assess
 from voxlex.stats.confounding import find_confounders
 from voxlex.stats.folds import assign_folds

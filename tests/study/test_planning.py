@@ -5,12 +5,12 @@ import pytest
 
 from voxlex import VoxlexError
 from voxlex.core.plan import Plan
-from voxlex.core.sample import Sample
+from voxlex.core.sample import Sample, Study
 from voxlex.core.volume import Volume
 from voxlex.descriptors import DESCRIPTORS
 from voxlex.features.sources import Source
-from voxlex.io.pixels import intensity_range, survey_volume
-from voxlex.study.planning import follow_plan, make_plan
+from voxlex.io.pixels import intensity_range, pixel_stats
+from voxlex.study import planning
 
 
 def sample(name, spacing=(1.0, 0.5, 0.5), names=("",), shape=(10, 40, 40), voxels=4000):
@@ -26,6 +26,15 @@ def sample(name, spacing=(1.0, 0.5, 0.5), names=("",), shape=(10, 40, 40), voxel
         channels=tuple(range(len(names))),
         channel_names=names,
     )
+
+
+def make_plan(samples, **options):
+    study, plan = planning.make_plan(Study(samples=samples, grouping=""), **options)
+    return plan, study.samples, study.notes
+
+
+def follow_plan(samples, plan):
+    return planning.follow_plan(Study(samples=samples, grouping=""), plan).samples
 
 
 def test_mixed_voxel_sizes_share_the_coarsest_grid():
@@ -44,7 +53,7 @@ def test_object_size_is_that_of_an_equal_ball_and_ignores_one_more_image():
 def test_channels_in_another_order_are_matched_by_name():
     plan, samples, _ = make_plan([sample("a", names=("DAPI", "GFP")), sample("b", names=("GFP", "DAPI"))])
     assert (plan.channels, samples[1].channels) == (("DAPI", "GFP"), (1, 0))
-    [picked], _ = follow_plan([sample("c", names=("RFP", "GFP", "DAPI"))], plan)
+    [picked] = follow_plan([sample("c", names=("RFP", "GFP", "DAPI"))], plan)
     assert picked.channels == (2, 1)
 
 
@@ -83,7 +92,7 @@ def test_channels_picked_by_the_user_may_have_other_names():
 )
 def test_the_intensity_range_follows_the_values_and_not_their_type(values, expected):
     volume = Volume(np.array(values * 8, np.float32).reshape(1, 1, 4, 4))
-    assert intensity_range([survey_volume(volume)]) == expected
+    assert intensity_range([pixel_stats(volume)]) == expected
 
 
 def test_a_voxel_grid_descriptor_sees_a_finer_image_on_the_plans_grid():

@@ -8,8 +8,8 @@ import zarr
 from support.inputs import column, noise, noted, problems_of, save, sheet, study_of
 
 from voxlex.core.errors import VoxlexError
-from voxlex.core.options import InputOptions
 from voxlex.io.regions import fingerprint, open_region
+from voxlex.settings import Settings
 
 MOVIES = noise(2, 4, 8, 8)
 
@@ -116,7 +116,7 @@ def test_transparency_is_no_channel(tmp_path):
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(VoxlexError):
-        InputOptions(**options)
+        Settings.of("run", options)
 
 
 def test_rows_pick_the_wells_of_a_plate(shared, tmp_path):

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from support.inputs import column, noise, noted, problems_of, save, save_all, sheet, study_of
 
-from voxlex.study.findings import Findings
 from voxlex.io.tables import write_table
 from voxlex.study.listing import sheets
+from voxlex.study.remarks import Remarks
 
 PLAIN = "path,label,group\nin/a.tif,5 µM café,m1\nin/b.tif,NA,001\n"
 
@@ -58,7 +58,7 @@ def test_sheets_as_people_save_them(folder, data):
 
 @pytest.mark.parametrize("paths", [["in/a 1.tif", "in/b 2.tif"], ["C:\\in\\a.tif", "C:\\in\\b.tif"]])
 def test_a_lone_path_column_is_not_split(tmp_path, paths):
-    listing = sheets.list_sheet(sheet(tmp_path, "path", *paths), Findings())
+    listing = sheets.list_sheet(sheet(tmp_path, "path", *paths), Remarks())
     assert [record.cells for record in listing.records] == [{"path": path} for path in paths]
 
 
@@ -73,7 +73,7 @@ def test_rows_of_a_data_frame_are_cleaned_like_a_sheet(tmp_path):
             7: [None, "001", pd.NaT],
         }
     )
-    listing = sheets.list_rows([frame.columns, *frame.itertuples(index=False)], "table", tmp_path, Findings())
+    listing = sheets.list_rows([frame.columns, *frame.itertuples(index=False)], "table", tmp_path, Remarks())
     assert [record.cells for record in listing.records] == [
         {"path": "a.tif", "label": "None", "group": "1", "day": "3", "dose": "0.1", "7": ""},
         {"path": "b.tif", "label": "nan", "group": "", "day": "", "dose": "2", "7": "001"},

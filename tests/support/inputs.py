@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from voxlex.core.errors import VoxlexError
-from voxlex.core.options import InputOptions
 from voxlex.io.maps import write_image
+from voxlex.settings import Settings
 from voxlex.study.opening import open_study
 
 
@@ -31,7 +31,7 @@ def sheet(folder, *lines):
 
 
 def study_of(input, *, labelled=False, **options):
-    return open_study(input, InputOptions(**options), labelled=labelled)
+    return open_study(input, Settings.of("run", options), labelled=labelled)
 
 
 def problems_of(input, **options):

@@ -6,11 +6,9 @@ import numpy as np
 from scipy import ndimage
 from support.cells import write_study
 
-from voxlex.workflows.assessing import assess_validation
-from voxlex.workflows.describing import describe_for
-from voxlex.workflows.design import make_design, open_to_classify
-from voxlex.workflows.runtime.job import open_job
-from voxlex.workflows.validation import cross_validate
+import voxlex
+from voxlex.model.assessing import assess_validation
+from voxlex.model.validation import cross_validate
 
 # As in `simulated_studies`, with at most SCENES classes a group and FRAMES samples a class.
 FRAME_DESIGNS = {
@@ -33,19 +31,15 @@ def frames_of_group(rng):
             yield (brightness * (1 + 0.1 * frame)).astype(np.uint16)
 
 
-def null_assessments(folder, designs, *, recipe, repeats, pool):
+def null_assessments(folder, designs, *, recipe, repeats, pool, **options):
     """For each design, assessments of studies drawn at random from one pool of described groups."""
     rng = np.random.default_rng(0)
     images = [frame for _ in range(pool) for frame in frames_of_group(rng)]
     sheet = write_study(folder, images, ["a", "b"] * (len(images) // 2), axes="YX")
-    with open_job("run", sheet, folder / "out") as job:
-        described = describe_for(job, open_to_classify(sheet, recipe.input), recipe)
-        place = np.argsort([int(sample.path.name[4:].split(".")[0]) for sample in described.samples])
-        place = place.reshape(pool, SCENES, FRAMES)
-        return [
-            [_assess(job, described, recipe, _draw(place, design, rng)) for _ in range(repeats)]
-            for design in designs
-        ]
+    analysis = voxlex.analyse(sheet, recipe=recipe, **options)
+    place = np.argsort([int(sample.path.name[4:].split(".")[0]) for sample in analysis.study.samples])
+    place = place.reshape(pool, SCENES, FRAMES)
+    return [[_assess(analysis, _draw(place, design, rng)) for _ in range(repeats)] for design in designs]
 
 
 def _draw(place, design, rng):
@@ -58,11 +52,9 @@ def _draw(place, design, rng):
     )
 
 
-def _assess(job, described, recipe, rows):
-    samples = tuple(
-        replace(described.samples[index], label=label, group=group) for index, label, group in rows
+def _assess(analysis, rows):
+    study, chosen = analysis.study, analysis.described.subset(index for index, _, _ in rows)
+    study = study.revised(
+        replace(study.samples[index], label=label, group=group) for index, label, group in rows
     )
-    study = replace(described.study, samples=samples)
-    chosen = replace(described.subset(index for index, _, _ in rows), study=study)
-    design = make_design(study, folds=recipe.folds, seed=recipe.seed)
-    return assess_validation(cross_validate(job, chosen, recipe, design=design))
+    return assess_validation(cross_validate(chosen.of(study), analysis.recipe, analysis.settings))

@@ -6,9 +6,6 @@ import tifffile
 from scipy import ndimage
 
 from voxlex.io.tables import write_table
-from voxlex.model.recipe import prepare_recipe
-from voxlex.study.opening import open_study
-from voxlex.workflows.describing import describe_for
 
 
 def planted_nucleus(random, shape, *, mutant, grain=1.0):
@@ -45,9 +42,3 @@ def write_planted(folder, shape=(1, 128, 128), *, labels=("control", "mutant"), 
             rows.append((*names, labels[dish // dishes], f"dish {dish}", f"<i>day</i> {nucleus}"))
     write_table(pd.DataFrame(rows, columns=["path", "mask", "label", "group", "day"]), folder / "samples.csv")
     return folder / "samples.csv"
-
-
-def describe_sheet(job, sheet):
-    """The default recipe, and the study as it describes it."""
-    recipe = prepare_recipe("default")
-    return recipe, describe_for(job, open_study(sheet, recipe.input, labelled=True), recipe)

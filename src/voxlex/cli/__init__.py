@@ -1,4 +1,4 @@
-"""The command line: a thin layer over the workflows."""
+"""The command line: a thin layer over the Python functions."""
 
 from voxlex.cli.app import main
 

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 from voxlex import __version__
 from voxlex.core.errors import VoxlexError
 
-# Each is the function of that name in the module of that name, imported only when it is called.
+# Each is the function of that name in `commands` or `tools`, imported only when it is called.
 COMMANDS = {
     "demo": "Analyse synthetic nuclei with a known difference, end to end.",
     "inspect": "Show what was found: samples, classes, groups, axes, voxel sizes and problems.",
@@ -39,7 +39,8 @@ def build_app() -> App:
         result_action="return_value",
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"voxlex.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+        module = "tools" if name in ("view", "recipes", "cache") else "commands"
+        app.command(f"voxlex.cli.{module}:{name}", name=name, help=summary, sort_key=place)
     return app
 
 

@@ -1,6 +1,6 @@
 """The parts that a recipe names: settings with behaviour, and no state."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -33,6 +33,7 @@ class Part(BaseModel):
 
 
 P = TypeVar("P", bound=Part)
+M = TypeVar("M", bound=BaseModel)
 
 
 class Registry(Generic[P]):
@@ -48,23 +49,27 @@ class Registry(Generic[P]):
             raise VoxlexError(f"There is no {self.kind} '{name}'. Choose from: {', '.join(self.entries)}.")
         module, _, class_name = self.entries[name].partition(":")
         part = getattr(import_module(module, self.package), class_name)
-        try:
-            return part.model_validate({**(settings or {}), "name": name})
-        except ValidationError as error:
-            raise VoxlexError(*setting_problems(error, f"{self.kind} '{name}'", part.model_fields)) from None
+        return validated(part, {**(settings or {}), "name": name}, f"{self.kind} '{name}'")
 
 
-def setting_problems(error: ValidationError, owner: str, settings: Iterable[str]) -> list[str]:
-    """Pydantic's complaints in the user's terms."""
-    problems = []
-    for detail in error.errors():
-        setting = detail["loc"][0] if detail["loc"] else "settings"
-        if detail["type"] == "extra_forbidden":
-            known = ", ".join(field for field in settings if field != "name") or "none"
+def validated(kind: type[M], settings: Mapping[str, Any], owner: str) -> M:
+    """Make a pydantic model, or raise its complaints in the user's terms."""
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        details = error.errors()
+    problems: list[str] = []
+    for detail in details:
+        setting = str(detail["loc"][0]) if detail["loc"] else "settings"
+        if isinstance(ours := detail.get("ctx", {}).get("error"), VoxlexError):
+            problems += ours.problems
+        elif detail["type"] == "extra_forbidden":
+            known = ", ".join(field for field in kind.model_fields if field != "name") or "none"
             problems.append(f"The {owner} has no setting '{setting}'. Its settings are: {known}.")
-        elif detail["type"] == "missing":
+        elif setting not in settings and detail["type"] == "missing":
             problems.append(f"The {owner} lacks '{setting}'. Add it.")
         else:
             advice = detail["msg"].replace("Input", "It").removeprefix("Value error, ")
-            problems.append(f"The {owner} cannot take {setting} = {detail['input']!r}. {advice}.")
-    return problems
+            advice = advice.replace("Field required", "It needs more values")
+            problems.append(f"The {owner} cannot take {setting} = {settings.get(setting)!r}. {advice}.")
+    raise VoxlexError(*dict.fromkeys(problems))

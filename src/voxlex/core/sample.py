@@ -1,10 +1,13 @@
 """The rows of a study."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from voxlex.core.image import UNKNOWN_SPACING, Shape, StatedSpacing
+import numpy as np
+
+from voxlex.core.image import UNKNOWN_SPACING, Box, Image, Shape, StatedSpacing
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,9 @@ class Sample:
     stored_as
         The axes as they were read and the type of the pixels, for showing: "ZYX uint16".
     stamp
-        Identifies the content of the image's files when the study was opened.
+        Identifies the content of the image when the study was opened.
+    image, outline
+        In place of files: the pixels of an array, and a mask as `io.regions.pack_mask` compresses it.
     """
 
     id: str
@@ -83,6 +88,18 @@ class Sample:
     stored_as: str = ""
     stamp: str = ""
     mask_reading: MaskReading = MaskReading()
+    image: Image | None = field(default=None, repr=False)
+    outline: bytes | None = field(default=None, repr=False)
+
+    @property
+    def masked(self) -> bool:
+        return self.mask is not None or self.outline is not None
+
+    @property
+    def box(self) -> Box:
+        """Where it lies in its image."""
+        z, y, x = map(slice, self.offset, np.add(self.offset, self.shape).tolist())
+        return z, y, x
 
 
 @dataclass(frozen=True)
@@ -101,19 +118,61 @@ class Study:
     Attributes
     ----------
     samples
-        Sorted by id.
+        Those of files are sorted by id.
     grouping
         Where the groups came from, in words, such as "the sheet's 'group' column".
     notes
         Assumptions and warnings, each stated once.
+    regrouping
+        Why some groups were joined, if any were.
+    classes, group_names, labels, groups
+        The distinct names in order, and each sample's place among them.
     """
 
     samples: tuple[Sample, ...]
     grouping: str
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
+    regrouping: str = ""
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted({sample.label for sample in self.samples if sample.label}))
+
+    @cached_property
+    def group_names(self) -> tuple[str, ...]:
+        return tuple(sorted({sample.group for sample in self.samples}))
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return numbered([sample.label or "" for sample in self.samples])
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return numbered([sample.group for sample in self.samples])
 
     @property
     def remarks(self) -> list[str]:
         """The notes, and a sentence for each skipped sample."""
         return [*self.notes, *(f"{entry.id} was skipped: {entry.reason}." for entry in self.skipped)]
+
+    def revised(
+        self,
+        samples: Iterable[Sample] | None = None,
+        *,
+        skipped: Iterable[Skipped] = (),
+        notes: Iterable[str] = (),
+    ) -> "Study":
+        """The study with other samples, and with more that was skipped or is to be noted."""
+        return replace(
+            self,
+            samples=self.samples if samples is None else tuple(samples),
+            skipped=tuple(sorted((*self.skipped, *skipped), key=lambda entry: entry.id)),
+            notes=tuple(dict.fromkeys((*self.notes, *notes))),
+        )
+
+
+def numbered(names: Sequence[str]) -> np.ndarray:
+    """Each name's place among the distinct ones in order."""
+    places = {name: place for place, name in enumerate(sorted(set(names)))}
+    return np.array([places[name] for name in names])

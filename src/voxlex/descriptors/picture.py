@@ -18,7 +18,7 @@ PictureSize = Annotated[int, Field(ge=32, le=4096)]
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class EightBit:
     """A resized sample. A volume stays a stack: each of its planes is one picture.
 
     Attributes
@@ -47,7 +47,7 @@ class Picture:
         )
 
 
-def to_picture(volume: Volume, plan: Plan, size: int | None = PICTURE_SIZE) -> Picture:
+def to_picture(volume: Volume, plan: Plan, size: int | None = PICTURE_SIZE) -> EightBit:
     """Resize each plane to `size` squared, unless that is `None`, and scale by the plan's intensity range.
 
     A descriptor that calls this sets `needs_intensity_range`. Unless it is `joint`, it is handed the grey of
@@ -57,4 +57,4 @@ def to_picture(volume: Volume, plan: Plan, size: int | None = PICTURE_SIZE) -> P
     low, high = plan.intensity_range
     gain = np.float32(WHITE / (high - low) if high > low else 1.0)
     resized = resize_volume(volume, shape)
-    return Picture((resized.data - np.float32(low)) * gain, resized.mask, np.divide(volume.shape, shape))
+    return EightBit((resized.data - np.float32(low)) * gain, resized.mask, np.divide(volume.shape, shape))

@@ -9,7 +9,7 @@ from voxlex.core.bag import Bag
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 from voxlex.descriptors.base import Descriptor
-from voxlex.descriptors.picture import Picture
+from voxlex.descriptors.picture import EightBit
 from voxlex.imaging.intensity import scale_intensity
 from voxlex.imaging.resample import resize_volume
 
@@ -33,7 +33,7 @@ class SiftSlices(Descriptor):
 
     def describe(self, volume: Volume, plan: Plan) -> Bag:
         resized = resize_volume(volume, (volume.shape[0], self.size, self.size)) if self.size else volume
-        picture = Picture(
+        picture = EightBit(
             scale_intensity(resized, "percentile"), resized.mask, np.divide(volume.shape, resized.shape)
         )
         planes = np.flatnonzero(resized.inside.any(axis=(1, 2))).tolist()

@@ -13,7 +13,7 @@ from voxlex.core.errors import VoxlexError, require
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 from voxlex.descriptors.base import Descriptor
-from voxlex.descriptors.picture import PICTURE_SIZE, WHITE, Picture, to_picture
+from voxlex.descriptors.picture import PICTURE_SIZE, WHITE, EightBit, to_picture
 from voxlex.networks import require_torch
 
 REPOSITORY = "timm/vgg16.tv_in1k"
@@ -56,7 +56,7 @@ class _Vgg(Descriptor):
             )
         return load(path.resolve())
 
-    def _inputs(self, volume: Volume, plan: Plan) -> tuple[np.ndarray, Picture, list[np.ndarray]]:
+    def _inputs(self, volume: Volume, plan: Plan) -> tuple[np.ndarray, EightBit, list[np.ndarray]]:
         """The chosen planes, their pictures, and the network's inputs: plane by plane, then by channel."""
         planes = np.flatnonzero(volume.inside.any(axis=(1, 2)))
         if self.planes != "all" and self.planes < len(planes):

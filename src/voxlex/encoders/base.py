@@ -44,6 +44,10 @@ class Encoder(Part):
         """Each descriptor's main word, and how typical of that word it is: higher is more so."""
         raise NotImplementedError
 
+    def feature_meanings(self, codebook: State) -> list[str]:
+        """What each pooled value says of its word."""
+        return ["use of the word"] * len(self.feature_words(codebook))
+
     def feature_words(self, codebook: State) -> np.ndarray:
         """(features,) integers from 0: the word that each pooled value belongs to."""
         raise NotImplementedError

@@ -80,6 +80,13 @@ class Fisher(Encoder):
         count, width = codebook["spreads"].shape
         return np.repeat(np.arange(count), 1 + 2 * width)
 
+    def feature_meanings(self, codebook: State) -> list[str]:
+        count, width = codebook["spreads"].shape
+        moments = [
+            f"{moment} along component {axis}" for moment in ("shift", "spread") for axis in range(width)
+        ]
+        return ["use of the word", *moments] * count
+
     def methods(self) -> str:
         words = f"{self.words} k-means words"
         if self.vocabularies > 1:

@@ -81,6 +81,14 @@ class GmmFisher(Encoder):
         words, width = codebook["means"].shape
         return np.tile(np.repeat(np.arange(words), width), 2)
 
+    def feature_meanings(self, codebook: State) -> list[str]:
+        words, width = codebook["means"].shape
+        return [
+            f"{moment} along column {axis % width}"
+            for moment in ("shift", "spread")
+            for axis in range(words * width)
+        ]
+
     def methods(self) -> str:
         return (
             f"Descriptors were pooled into the Fisher vector of a mixture of {self.words} diagonal Gaussians "

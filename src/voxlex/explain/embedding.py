@@ -4,10 +4,10 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from voxlex.core.choices import EmbeddingMethod
 from voxlex.core.progress import log
+from voxlex.core.threads import GLOBAL_SETTINGS, one_blas_thread, one_openmp_thread
+from voxlex.settings import EmbeddingMethod
 
 COMPONENTS = 50
 NEIGHBOURS = 15
@@ -51,7 +51,7 @@ class Embedding:
 def embed(vectors: np.ndarray, *, method: EmbeddingMethod = "umap", seed: int = 0) -> Embedding:
     """Embed vectors (samples, features) by PCA and, if asked, by UMAP of the principal components."""
     # UMAP amplifies the last bit of its input, which depends on how BLAS splits its sums among threads.
-    with threadpool_limits(1):
+    with one_blas_thread(), one_openmp_thread():
         pca, explained = _principal_components(vectors, seed)
         notes: tuple[str, ...] = ()
         if method == "umap" and len(np.unique(pca, axis=0)) < FEWEST_FOR_UMAP:
@@ -89,7 +89,7 @@ def _umap(points: np.ndarray, seed: int) -> list[np.ndarray]:
 
     neighbours = min(NEIGHBOURS, len(points) // 2)
     distances, indices = NearestNeighbors(n_neighbors=neighbours).fit(points).kneighbors(points)
-    with warnings.catch_warnings():
+    with GLOBAL_SETTINGS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "precomputed_knn")  # It says that new points cannot be added.
         return [
             UMAP(

@@ -5,10 +5,10 @@ import os
 import shutil
 import tempfile
 import time
+import weakref
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -16,10 +16,10 @@ from uuid import uuid4
 import numpy as np
 import platformdirs
 
-import voxlex
 from voxlex.core.errors import VoxlexError
 from voxlex.core.parts import Part, State
 from voxlex.core.progress import log
+from voxlex.core.version import code_version
 
 # Entries lie in a folder of their own, so that clearing them cannot touch a user's files.
 _ENTRIES = "voxlex-entries"
@@ -27,15 +27,6 @@ _ENTRIES = "voxlex-entries"
 SLOW_FIT_SECONDS = 2.0
 KEPT_DAYS = 30
 _DAY = 24 * 60 * 60
-
-
-@cache
-def code_version() -> str:
-    """The release and a digest of the source, so that edited code never meets an old entry."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(voxlex.__file__).parent.rglob("*.py"), key=Path.as_posix):
-        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return f"{voxlex.__version__}+{digest.hexdigest()[:12]}"
 
 
 def cache_folder() -> Path:
@@ -56,6 +47,18 @@ def make_key(*ingredients: Any) -> str:
 class Cache:
     def __init__(self, folder: Path) -> None:
         self.entries = folder / _ENTRIES
+        self.identity = self._read_identity()
+
+    def is_here(self) -> bool:
+        """Whether this machine sees the folder that was opened, and not another of that name."""
+        return (
+            bool(self.identity)
+            and self._read_identity() == self.identity
+            and os.access(self.entries, os.W_OK)
+        )
+
+    def holds(self, key: str) -> bool:
+        return self._path(key).exists()
 
     def load(self, key: str) -> State | None:
         """`None` if the entry is absent or fails its checksums."""
@@ -117,26 +120,29 @@ class Cache:
             shutil.copytree(self.entries, target, dirs_exist_ok=True)
         self.clear()
 
+    def _read_identity(self) -> bytes:
+        with suppress(OSError):
+            return (self.entries / "identity").read_bytes()
+        return b""
+
     def _path(self, key: str) -> Path:
         return self.entries / key[:2] / f"{key}.npz"
 
 
-@contextmanager
-def open_cache() -> Iterator[Cache]:
-    """The user's cache, or one for this run alone where that cannot be written to."""
+def open_cache() -> Cache:
+    """The user's cache or, where that cannot be written to, one that lasts while it is in use."""
     lasting = Cache(cache_folder())
     try:
         # Entries can hold pixels, so other users of the machine may not read them.
         lasting.entries.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=lasting.entries).close()
+        if not lasting.identity:
+            (lasting.entries / "identity").write_bytes(uuid4().bytes)
+        return Cache(cache_folder())
     except OSError as error:
         log.warning(
             f"The cache in {cache_folder()} is not used ({error.strerror}). VOXLEX_CACHE names another."
         )
-    else:
-        yield lasting
-        with suppress(OSError):  # Another run may be at it too, and the result is already whole.
-            lasting.expire()
-        return
-    with tempfile.TemporaryDirectory(prefix="voxlex-") as folder:
-        yield Cache(Path(folder))
+    temporary = Cache(Path(tempfile.mkdtemp(prefix="voxlex-")))
+    weakref.finalize(temporary, shutil.rmtree, temporary.entries.parent, ignore_errors=True)
+    return temporary

@@ -1,4 +1,4 @@
-"""A feature block: where its bag comes from, and how that is pooled."""
+"""Where a bag comes from."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +11,6 @@ from voxlex.core.image import Shape, Spacing
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Census, Volume
 from voxlex.descriptors.base import Descriptor
-from voxlex.encoders.base import Encoder
 from voxlex.imaging.resample import resize_volume
 
 Bags = Mapping[str, Bag]
@@ -69,27 +68,5 @@ class Source:
         return tuple(np.maximum(1, np.rint(shape * ratios)).astype(int).tolist())
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
-    source: Source
-    encoder: Encoder
-    weight: float = 1.0
-
-    @property
-    def mappable(self) -> bool:
-        """Whether its share of a linear decision can be traced to places in the image."""
-        return self.source.descriptor.local
-
-    def name(self, plan: Plan) -> str:
-        name = self.source.descriptor.name
-        return name if self.source.channel is None else f"{name} {plan.channels[self.source.channel]}"
-
-
-def sources_of(blocks: Iterable[Block]) -> list[Source]:
-    """Each distinct source once, so that blocks which share a descriptor share its bag."""
-    return list({block.source.key: block.source for block in blocks}.values())
-
-
-def check_sources(sources: Iterable[Source], plan: Plan) -> list[str]:
-    """Notes on how the descriptors suit a study. Raises `VoxlexError` if one cannot work there."""
-    return [note for source in sources for note in source.descriptor.check_plan(plan)]
+def describe_volume(volume: Volume, plan: Plan, sources: Iterable[Source]) -> dict[str, Bag]:
+    return {source.key: source.describe(volume, plan) for source in sources}

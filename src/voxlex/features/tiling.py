@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from voxlex.core.image import Box, Shape, Spacing
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Sample
 from voxlex.core.volume import Census, Region, census_values
+from voxlex.executor.executor import Executor
+from voxlex.executor.limits import memory_limit
 from voxlex.features.sources import Source
-from voxlex.io.pixels import Survey, extremes, read_counting, read_volume
+from voxlex.io.pixels import PixelStats, extremes, read_counting, read_volume
 from voxlex.io.regions import open_region
 from voxlex.study.planning import spacing_of
-from voxlex.workflows.runtime.resources import memory_limit
-from voxlex.workflows.runtime.workers import Workers
 
 # The most values, over all channels and with its margins, that a tile should hold.
 TILE_VALUES = 2**25
@@ -30,13 +30,6 @@ PRELOAD_BYTES = 2**29
 WORKING_BYTES_PER_VALUE = 40
 
 
-class _TileLook(NamedTuple):
-    inside: np.ndarray
-    everywhere: np.ndarray
-    extremes: np.ndarray
-    missing: int
-
-
 def values_in(sample: Sample) -> int:
     return math.prod(sample.shape) * len(sample.channels)
 
@@ -44,6 +37,11 @@ def values_in(sample: Sample) -> int:
 def is_large(sample: Sample) -> bool:
     """Whether a sample is read, described and mapped tile by tile."""
     return values_in(sample) > TILE_VALUES
+
+
+def working_bytes(samples: Sequence[Sample]) -> int:
+    """The memory that work on one of these samples, or on a part of a large one, may need."""
+    return WORKING_BYTES_PER_VALUE * min(max(map(values_in, samples), default=0), TILE_VALUES)
 
 
 def cut(shape: Shape, margin: Shape, voxels: int) -> list[tuple[Box, Box]]:
@@ -78,30 +76,27 @@ def cut(shape: Shape, margin: Shape, voxels: int) -> list[tuple[Box, Box]]:
 
 
 def describe_in_tiles(
-    sample: Sample, plan: Plan, sources: Sequence[Source], workers: Workers
-) -> tuple[Survey, list[Bag]]:
+    sample: Sample, plan: Plan, sources: Sequence[Source], executor: Executor
+) -> tuple[PixelStats, dict[str, Bag]]:
     spacing = spacing_of(sample, plan)
     voxels = TILE_VALUES // len(sample.channels)
     pieces = [core for core, _ in cut(sample.shape, (0, 0, 0), voxels // 4)]
-    pixels = sample if workers.cluster else _preloaded(open_region(sample), pieces, workers)
-    census, survey = _first_pass(pixels, sample, pieces, workers)
-    if survey.blank:
-        return survey, []
+    pixels = sample if executor.cluster else _preloaded(open_region(sample), pieces, executor)
+    census, stats = _first_pass(pixels, sample, pieces, executor)
+    if stats.blank:
+        return stats, {}
 
-    bags = []
+    bags = {}
     for source in sources:
         if (margin := source.margin(census, spacing, plan)) is None:
             _check_fits(sample, source)
         tiles = cut(sample.shape, margin or sample.shape, voxels)
-
-        def describe(tile: tuple[Box, Box], source: Source = source) -> Bag | None:
-            return workers.remote(_describe_tile, pixels, spacing, census, tile, source, plan)
-
+        describe = partial(_describe_tile, pixels, spacing, census, source, plan)
         working = WORKING_BYTES_PER_VALUE * TILE_VALUES
-        described = workers.map(describe, tiles, "Describing tiles", bytes_each=working, remote=True)
+        described = executor.map(describe, tiles, "Describing tiles", bytes_each=working)
         parts = [bag for bag in described if bag is not None]
-        bags.append(parts[0] if len(tiles) == 1 else _joined(parts))
-    return survey, bags
+        bags[source.key] = parts[0] if len(tiles) == 1 else _joined(parts)
+    return stats, bags
 
 
 def _check_fits(sample: Sample, source: Source) -> None:
@@ -113,7 +108,7 @@ def _check_fits(sample: Sample, source: Source) -> None:
         )
 
 
-def _preloaded(region: Region, pieces: Sequence[Box], workers: Workers) -> Region:
+def _preloaded(region: Region, pieces: Sequence[Box], executor: Executor) -> Region:
     if math.prod(region.data.shape) * region.data.dtype.itemsize > min(PRELOAD_BYTES, memory_limit() // 8):
         return region
     data = np.empty(region.data.shape, region.data.dtype)
@@ -121,7 +116,7 @@ def _preloaded(region: Region, pieces: Sequence[Box], workers: Workers) -> Regio
     def read(box: Box) -> None:
         data[:, *box] = region.data[:, *box]
 
-    list(workers.map(read, pieces))
+    list(executor.map(read, pieces))
     return replace(region, data=data)
 
 
@@ -130,43 +125,45 @@ def _opened(pixels: Sample | Region) -> Region:
 
 
 def _first_pass(
-    pixels: Sample | Region, sample: Sample, pieces: Sequence[Box], workers: Workers
-) -> tuple[Census, Survey]:
-    def look(box: Box) -> _TileLook:
-        return workers.remote(_look_at_tile, pixels, sample, box)
-
-    looks = workers.map(look, pieces, "Measuring intensities", bytes_each=4 * TILE_VALUES, remote=True)
+    pixels: Sample | Region, sample: Sample, pieces: Sequence[Box], executor: Executor
+) -> tuple[Census, PixelStats]:
+    looks = executor.map(
+        partial(_look_at_tile, pixels, sample), pieces, "Measuring", bytes_each=4 * TILE_VALUES
+    )
     inside, everywhere, ranges, gaps = zip(*looks, strict=True)
     census = Census(sample.shape, sample.voxels - sum(gaps), np.hstack(inside), np.hstack(everywhere))
     if not census.values.size:
         raise UnusableSample("too few voxels inside the mask have a value")
-    return census, Survey.of(
+    return census, PixelStats.of(
         census, missing=sum(gaps), blank=not np.ptp(np.concatenate(ranges), axis=0).any()
     )
 
 
-def _look_at_tile(pixels: Sample | Region, sample: Sample, box: Box) -> _TileLook:
+def _look_at_tile(
+    pixels: Sample | Region, sample: Sample, box: Box
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """Its intensities inside the mask and everywhere, their extremes, and how many are missing."""
     volume, missing = read_counting(_opened(pixels), (1.0, 1.0, 1.0), box)
     inside, everywhere = census_values(volume, sample.shape, sample.voxels)
-    return _TileLook(inside.copy(), everywhere.copy(), extremes(volume), missing)
+    return inside.copy(), everywhere.copy(), extremes(volume), missing
 
 
 def _describe_tile(
     pixels: Sample | Region,
     spacing: Spacing,
     census: Census,
-    tile: tuple[Box, Box],
     source: Source,
     plan: Plan,
+    tile: tuple[Box, Box],
 ) -> Bag | None:
     core, padded = tile
     volume = replace(read_volume(_opened(pixels), spacing, padded), whole=census)
     if volume.mask is not None and not volume.mask.any():
         return None
     bag = source.describe(volume, plan)
-    if core == padded:
-        return replace(bag, centres=bag.centres + np.array(volume.origin, np.float32))
     centres = bag.centres + np.array(volume.origin, np.float32)
+    if core == padded:
+        return replace(bag, centres=centres)
     nearest = np.clip(np.floor(centres + 0.5), 0, np.array(census.shape) - 1)
     own = ((nearest >= [span.start for span in core]) & (nearest < [span.stop for span in core])).all(axis=1)
     return replace(bag, descriptors=bag.descriptors[own], centres=centres[own], radii=bag.radii[own])

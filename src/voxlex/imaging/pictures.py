@@ -2,15 +2,15 @@
 
 import io
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageChops, ImageColor, ImageFilter
 
 from voxlex.core.image import Box
 from voxlex.core.volume import LUMA, Volume
-from voxlex.report.elements import Picture, Stack
-from voxlex.report.style import NEGATIVE, POSITIVE
 
+POSITIVE, NEGATIVE = "#ff8c1a", "#2e9bff"
 CHANNEL_COLOURS = {"green": "#00ff00", "magenta": "#ff00ff", "cyan": "#00c8ff", "yellow": "#ffd200"}
 OUTSIDE_MASK = 0.6
 MASK_LINE = "#59626e"
@@ -19,6 +19,39 @@ MOST_BRIGHTENING = 50
 PATCH_SIDE = 112
 STACK_VOXELS = 400_000
 STACK_SIDE = 512
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A WebP image. `bar` is a scale bar: its share of the width, and text."""
+
+    webp: bytes
+    caption: str = ""
+    bar: tuple[float, str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """One sample in the viewer.
+
+    Attributes
+    ----------
+    colours
+        ZYX3 uint8.
+    evidence
+        ZYX int8: the signed map, with ±127 as full colour.
+    extent
+        The size along z, y and x, in `unit`.
+    legend
+        What negative and positive evidence speak for.
+    """
+
+    name: str
+    colours: np.ndarray
+    evidence: np.ndarray
+    extent: tuple[float, float, float]
+    unit: str
+    legend: tuple[str, str]
 
 
 def still(

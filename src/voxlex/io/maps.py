@@ -1,6 +1,6 @@
 """Writing evidence maps, images and label images, calibrated and with explicit axes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -9,39 +9,21 @@ from uuid import NAMESPACE_URL, uuid5
 import numpy as np
 import tifffile
 
-from voxlex.core.image import AXES, UNKNOWN_SPACING, Box, Shape, StatedSpacing, to_tczyx
+from voxlex.core.image import AXES, UNKNOWN_SPACING, Array, Box, Shape, StatedSpacing, to_tczyx
 
 TILE: Shape = (64, 512, 512)
 _CHUNK: Shape = (16, 256, 256)
 
 
-def write_map(
-    stem: Path,
-    source: np.ndarray | Callable[[Box], np.ndarray],
-    *,
-    spacing: StatedSpacing = UNKNOWN_SPACING,
-    shape: Shape | None = None,
-) -> Path:
-    """Write a float32 map, and return its path.
+def write_map(stem: Path, painted: Array, *, spacing: StatedSpacing = UNKNOWN_SPACING) -> Path:
+    """Write a ZYX map as float32, and return its path, which is `stem` with a suffix.
 
-    Parameters
-    ----------
-    stem
-        The path without a suffix. Its folder is made if need be.
-    source
-        A ZYX array, which becomes an OME-TIFF. For a map too large for memory, a function that paints one
-        box of it; it is called once for each `TILE`, and the map becomes a multiscale OME-Zarr.
-    spacing
-        Voxel size (z, y, x) in µm.
-    shape
-        The whole map's grid, if `source` is a function.
+    An array becomes an OME-TIFF. A lazy one is read a `TILE` at a time, and becomes a multiscale OME-Zarr.
     """
-    if not callable(source):
+    if isinstance(painted, np.ndarray):
         path = stem.with_name(f"{stem.name}.ome.tif")
-        return write_image(path, np.asarray(source, np.float32), axes="ZYX", spacing=spacing)
-    if shape is None:
-        raise TypeError("A map that is painted by a function needs a shape.")
-    return _write_pyramid(stem.with_name(f"{stem.name}.ome.zarr"), source, shape, spacing)
+        return write_image(path, np.asarray(painted, np.float32), axes="ZYX", spacing=spacing)
+    return _write_pyramid(stem.with_name(f"{stem.name}.ome.zarr"), painted, spacing)
 
 
 def write_labels(
@@ -93,13 +75,11 @@ def _tiles(shape: Sequence[int]) -> Iterator[Box]:
     return product(along_z, along_y, along_x)
 
 
-def _write_pyramid(
-    path: Path, paint: Callable[[Box], np.ndarray], shape: Shape, spacing: StatedSpacing
-) -> Path:
+def _write_pyramid(path: Path, painted: Array, spacing: StatedSpacing) -> Path:
     """OME-Zarr 0.4, the version that most viewers read. Each level halves y and x, down to one tile."""
     import zarr
 
-    group = zarr.open_group(path, mode="w", zarr_format=2)
+    group, shape = zarr.open_group(path, mode="w", zarr_format=2), painted.shape
     datasets: list[dict[str, Any]] = []
     while True:
         level = len(datasets)
@@ -113,7 +93,7 @@ def _write_pyramid(
             fill_value=0,
         )
         for box in _tiles(shape):
-            array[box] = paint(box) if level == 0 else _halve(group[str(level - 1)], box)
+            array[box] = painted[box] if level == 0 else _halve(group[str(level - 1)], box)
         datasets.append({"path": str(level), "coordinateTransformations": _placement(spacing, 2**level)})
         if shape[1] <= TILE[1] and shape[2] <= TILE[2]:
             break

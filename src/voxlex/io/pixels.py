@@ -1,4 +1,4 @@
-"""From stored pixels to a volume that descriptors can trust, and a first look at it."""
+"""From stored pixels to a volume that descriptors can trust, and their statistics."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -46,8 +46,8 @@ def _filled(data: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What a look at a sample's pixels found, apart from its bags.
+class PixelStats:
+    """The size and intensities of a sample.
 
     Attributes
     ----------
@@ -91,16 +91,16 @@ def extremes(volume: Volume) -> np.ndarray:
     return np.array([volume.data.min(axis=(1, 2, 3)), volume.data.max(axis=(1, 2, 3))])
 
 
-def survey_volume(volume: Volume, missing: int = 0) -> Survey:
+def pixel_stats(volume: Volume, missing: int = 0) -> PixelStats:
     lowest, highest = extremes(volume)
-    return Survey.of(volume.census, missing=missing, blank=bool((lowest == highest).all()))
+    return PixelStats.of(volume.census, missing=missing, blank=bool((lowest == highest).all()))
 
 
-def intensity_range(surveys: list[Survey]) -> tuple[float, float]:
+def intensity_range(stats: list[PixelStats]) -> tuple[float, float]:
     """A range that holds a study's intensities, rounded out to powers of two; counts get at least 8 bits."""
-    low, high = min(survey.low for survey in surveys), max(survey.high for survey in surveys)
+    low, high = min(each.low for each in stats), max(each.high for each in stats)
     bottom = -_power_above(-low) if low < 0 else 0.0
-    if all(survey.whole_numbers for survey in surveys):
+    if all(each.whole_numbers for each in stats):
         return bottom, max(255.0, _power_above(high + 1) - 1)
     return bottom, _power_above(high)
 

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import threading
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
@@ -11,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from voxlex.core.image import Array
+from voxlex.core.image import Array, Image
 from voxlex.core.sample import Sample
 from voxlex.core.volume import Region
 from voxlex.io.objects import connected_pieces
 from voxlex.io.reading import Scene, open_scenes
+from voxlex.io.stamps import changed, check_unchanged, stamp_array
 from voxlex.io.views import channel_view, inside_view, mask_view
 
 # A field up to this size is decoded once for all its objects. In a larger one each reads its own box.
@@ -26,28 +28,56 @@ _KEPT_HEADERS = 1024
 
 def open_region(sample: Sample) -> Region:
     """The image and mask of a sample: lazy for a whole image, and a copy of its box for an object."""
-    image = _scenes(sample.path, sample.axes, sample.stamp)[sample.scene or 0].image
-    data = channel_view(image, sample.frame or 0, sample.channels)
+    data: Array = channel_view(open_image(sample), sample.frame or 0, sample.channels)
+    if sample.object is not None:
+        field = data if sample.image else _decoded(sample, (sample.path, *_image_key(sample)), data)
+        data = field[:, *sample.box].copy()
+    return Region(data, open_mask(sample))
+
+
+def open_image(sample: Sample) -> Image:
+    """The whole scene that a sample lies in."""
+    return sample.image or _scenes(sample.path, sample.axes, sample.stamp)[sample.scene or 0].image
+
+
+def open_mask(sample: Sample) -> Array | None:
+    if sample.outline is not None:
+        return unpack_mask(sample.outline, sample.shape)
     if sample.mask is None:
-        return Region(data)
+        return None
     reading = sample.mask_reading
     mask_image = _scenes(sample.mask, reading.axes, reading.stamp)[reading.scene].image
     values = mask_view(mask_image, reading.frame, reading.value)
     if sample.object is None:
-        return Region(data, inside_view(values))
+        return inside_view(values)
+    ids = _decoded(sample, (sample.mask, reading), values, connected_pieces if reading.split else None)
+    return ids[sample.box] == sample.object
 
-    box = tuple(slice(start, start + size) for start, size in zip(sample.offset, sample.shape, strict=True))
-    field = _decoded((sample.path, *_image_key(sample)), data)
-    if reading.split:
-        ids: Array = _fields.get((sample.mask, reading), lambda: connected_pieces(values))
-    else:
-        ids = _decoded((sample.mask, reading), values)
-    return Region(field[:, *box].copy(), ids[box] == sample.object)
+
+def pack_mask(mask: np.ndarray) -> bytes:
+    """A boolean mask as a sample's `outline`, small enough to keep and to send to a worker."""
+    return zlib.compress(np.packbits(mask).data, 1)
+
+
+def unpack_mask(packed: bytes, shape: tuple[int, ...]) -> np.ndarray:
+    bits = np.unpackbits(np.frombuffer(zlib.decompress(packed), np.uint8), count=math.prod(shape))
+    return bits.view(bool).reshape(shape)
+
+
+def check_sample(sample: Sample) -> None:
+    """Raise `VoxlexError` if what was read of a sample may not be what its study listed."""
+    if sample.image is None:
+        check_unchanged(sample.path, _scenes(sample.path, sample.axes, sample.stamp), sample.stamp)
+    elif sample.object is None and stamp_array(sample.image.data[...]) != sample.stamp:
+        raise changed(sample.id)
+    if sample.mask is not None:
+        reading = sample.mask_reading
+        check_unchanged(sample.mask, _scenes(sample.mask, reading.axes, reading.stamp), reading.stamp)
 
 
 def fingerprint(sample: Sample) -> str:
     """A digest of all that decides a sample's pixels and mask, as they were when its study was opened."""
-    crop = sample.offset, sample.shape, sample.object
+    crop = sample.offset, sample.shape, sample.object, sample.outline
     return hashlib.sha256(repr((_image_key(sample), sample.mask_reading, crop)).encode()).hexdigest()
 
 
@@ -62,7 +92,8 @@ def keep_scenes(path: Path, axes: str | None, stamp: str, *, scenes: Sequence[Sc
 
 def _scenes(path: Path, axes: str | None, stamp: str) -> Sequence[Scene]:
     if not (scenes := _headers(path, axes, stamp)):
-        scenes[:] = open_scenes(path, axes=axes)
+        check_unchanged(path, opened := open_scenes(path, axes=axes), stamp)
+        scenes[:] = opened
     return scenes
 
 
@@ -72,10 +103,16 @@ def _headers(path: Path, axes: str | None, stamp: str) -> list[Scene]:
     return []
 
 
-def _decoded(key: Hashable, array: Array) -> Array:
-    if math.prod(array.shape) * array.dtype.itemsize > FIELD_BYTES:
-        return array
-    return _fields.get(key, lambda: array[...])
+def _decoded(
+    sample: Sample, key: Hashable, array: Array, convert: Callable[[Array], np.ndarray] | None = None
+) -> Array:
+    def decode() -> np.ndarray:
+        values = convert(array) if convert else array[...]
+        check_sample(sample)  # Or other pixels would be kept under this key.
+        return values
+
+    too_large = math.prod(array.shape) * array.dtype.itemsize > FIELD_BYTES
+    return array if too_large and not convert else _fields.get(key, decode)
 
 
 class _Fields:

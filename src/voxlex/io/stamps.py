@@ -1,10 +1,14 @@
 """Cheap digests that change whenever a file's content could have."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from voxlex.core.errors import VoxlexError
+from voxlex.io.reading import Scene
 
 WHOLE_BELOW = 2**23
 _PROBES, _PROBE_BYTES = 32, 2**13
@@ -22,20 +26,56 @@ def stamp(files: Iterable[Path]) -> str:
         members = [
             (path, name, path.stat()) for file in dict.fromkeys(files) for path, name in _members(file)
         ]
-        small = sum(status.st_size for _, _, status in members) < WHOLE_BELOW
-        for path, name, status in members:
-            digest.update(repr((name, status.st_size)).encode())
+        small = sum(found.st_size for _, _, found in members) < WHOLE_BELOW
+        for path, name, found in members:
+            digest.update(repr((name, found.st_size)).encode())
             if small:
                 digest.update(path.read_bytes())
                 continue
-            digest.update(repr((status.st_mtime_ns, status.st_ctime_ns, status.st_ino)).encode())
-            if status.st_size >= WHOLE_BELOW:
-                digest.update(_probe(path, status.st_size))
+            digest.update(repr((found.st_mtime_ns, found.st_ctime_ns, found.st_ino)).encode())
+            if found.st_size >= WHOLE_BELOW:
+                digest.update(_probe(path, found.st_size))
     except OSError as error:
         raise VoxlexError(
             f"{error.filename} cannot be read ({error.strerror}). Check its permissions."
         ) from None
     return digest.hexdigest()
+
+
+def stamp_scenes(scenes: Sequence[Scene]) -> str:
+    return stamp(file for scene in scenes for file in scene.files)
+
+
+def stamp_array(array: np.ndarray) -> str:
+    digest = hashlib.sha256(repr((array.shape, array.dtype)).encode())
+    for plane in np.ndindex(array.shape[:-2]):
+        digest.update(np.ascontiguousarray(array[plane]).data)
+    return digest.hexdigest()
+
+
+def status(path: Path) -> tuple[int, ...]:
+    """What changes whenever a file is written or replaced. It is empty where there is no such file."""
+    found = path.stat() if path.exists() else None
+    return (found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino) if found else ()
+
+
+def check_unchanged(path: Path, scenes: Sequence[Scene], expected: str) -> None:
+    """Raise `VoxlexError` unless an image still has its stamp. Files are read only if their status is new."""
+    files = tuple(dict.fromkeys(file for scene in scenes for file in scene.files))
+    if (
+        _stamp_at(files, hash(tuple(status(part) for file in files for part, _ in _members(file))))
+        != expected
+    ):
+        raise changed(path)
+
+
+def changed(name: object) -> VoxlexError:
+    return VoxlexError(f"{name} was changed after the study was opened. Leave it as it is, and start again.")
+
+
+@lru_cache(maxsize=256)
+def _stamp_at(files: tuple[Path, ...], statuses: int) -> str:
+    return stamp(files)
 
 
 def _members(file: Path) -> Iterator[tuple[Path, str]]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ import numpy as np
 from voxlex.core.parts import State
 from voxlex.core.plan import Plan
 from voxlex.encoders.weighting import fit_weighting, weigh
-from voxlex.features.sources import Bags, Block
+from voxlex.features.sources import Bags
+from voxlex.model.recipe import Block
 
 Remember = Callable[[partial[State]], State]
 """Makes a fitting call, or recalls what the same call gave before."""
@@ -36,6 +37,11 @@ class FittedBlock:
     weighting: State
     columns: slice
 
+    @cached_property
+    def words(self) -> np.ndarray:
+        """The word that each of its columns belongs to, if the block is local."""
+        return self.block.encoder.feature_words(self.codebook)
+
     def descriptors(self, bags: Bags) -> np.ndarray:
         return bags[self.block.source.key].descriptors
 
@@ -57,7 +63,8 @@ class Encoding:
 
     def pool(self, bags: Bags) -> tuple[np.ndarray, np.ndarray]:
         """A sample's pooled sums, all blocks joined, and the size of each block's bag."""
-        bags = dict(bags)  # Stored bags are read again on each use.
+        # Stored bags are read again on each use.
+        bags = {key: bags[key] for key in {fitted.block.source.key for fitted in self.blocks}}
         pooled = np.concatenate([block.pool(bags) for block in self.blocks])
         return pooled, np.array([len(block.descriptors(bags)) for block in self.blocks])
 
@@ -78,6 +85,25 @@ class Encoding:
     def vector(self, bags: Bags) -> np.ndarray:
         pooled, counts = self.pool(bags)
         return self.vectors(pooled[None], counts[None])[0]
+
+    def features(self, plan: Plan) -> dict[str, list[Any]]:
+        """Each column's name, descriptor, channel if it has one, word or -1, and meaning."""
+        rows = []
+        for fitted in self.blocks:
+            source, width = fitted.block.source, fitted.columns.stop - fitted.columns.start
+            channel = "" if source.channel is None else plan.channels[source.channel]
+            if fitted.block.mappable:
+                own = zip(
+                    fitted.words.tolist(), fitted.block.encoder.feature_meanings(fitted.codebook), strict=True
+                )
+            else:
+                names = source.descriptor.column_names(plan) or ["a value of the whole sample"] * width
+                own = zip([-1] * width, names, strict=True)
+            rows += [(source.descriptor.name, channel, word, meaning) for word, meaning in own]
+        columns = zip(
+            ("descriptor", "channel", "word", "meaning"), map(list, zip(*rows, strict=True)), strict=True
+        )
+        return {"feature": self.feature_names(plan), **dict(columns)}
 
     def feature_names(self, plan: Plan) -> list[str]:
         """A unique name for each column, such as "jets_12"."""

@@ -71,5 +71,6 @@ def shown_classes(scores: np.ndarray) -> np.ndarray:
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
+    # SciPy's softmax takes longer to import than `predict` takes to classify.
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)

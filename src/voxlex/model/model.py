@@ -10,11 +10,12 @@ from voxlex.core.bag import Bag
 from voxlex.core.errors import VoxlexError
 from voxlex.core.parts import State
 from voxlex.core.plan import Plan
-from voxlex.features.sources import Bags, Source, sources_of
+from voxlex.features.sources import Bags, Source
 from voxlex.model.encoding import Encoding, Remember, Spread, call, fit_encoding
 from voxlex.model.evidence import Evidence, Points, against_others
 from voxlex.model.novelty import choose_references, fit_novelty, novelty
 from voxlex.model.recipe import Recipe
+from voxlex.settings import Settings
 
 _EVERYWHERE = Bag(np.zeros((1, 0), np.float32), np.zeros((1, 3), np.float32), np.full(1, 1e7, np.float32))
 
@@ -25,6 +26,8 @@ class Model:
 
     Attributes
     ----------
+    settings
+        Those of its training, which say how new images are to be read and segmented.
     classes
         The labels, sorted.
     state
@@ -36,6 +39,7 @@ class Model:
     """
 
     recipe: Recipe
+    settings: Settings
     plan: Plan
     classes: tuple[str, ...]
     encoding: Encoding
@@ -45,7 +49,7 @@ class Model:
 
     @cached_property
     def sources(self) -> list[Source]:
-        return sources_of(fitted.block for fitted in self.encoding.blocks)
+        return self.recipe.sources_for(self.plan)
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """(n, classes) logits."""
@@ -104,6 +108,7 @@ def fit_model(
     plan: Plan,
     bags: Sequence[Bags],
     *,
+    settings: Settings,
     classes: tuple[str, ...],
     labels: np.ndarray,
     groups: np.ndarray,
@@ -113,15 +118,9 @@ def fit_model(
     spread: Spread = map,
 ) -> tuple[Model, np.ndarray]:
     """Fit on the samples whose indices are `training`. Also gives the vectors of all samples."""
+    blocks, seed = recipe.blocks_for(plan), settings.seed
     encoding, pooled, counts = fit_encoding(
-        recipe.blocks_for(plan),
-        plan,
-        bags,
-        training=training,
-        draws=draws,
-        seed=recipe.seed,
-        remember=remember,
-        spread=spread,
+        blocks, plan, bags, training=training, draws=draws, seed=seed, remember=remember, spread=spread
     )
     references = training[choose_references(len(training))]
     familiar = fit_novelty(encoding.means(pooled[references], counts[references]), groups[references])
@@ -129,9 +128,9 @@ def fit_model(
     del pooled
     seen = vectors if len(training) == len(vectors) else vectors[training]
     state = remember(
-        partial(recipe.classifier.fit, seen, labels[training], groups=groups[training], seed=recipe.seed)
+        partial(recipe.classifier.fit, seen, labels[training], groups=groups[training], seed=seed)
     )
     # From the mean of all samples, the commonest class would seem to hold hardly any evidence.
     members = (labels[training] == label for label in range(len(classes)))
     centre = np.mean([seen.mean(axis=0, dtype=np.float64, where=own[:, None]) for own in members], axis=0)
-    return Model(recipe, plan, classes, encoding, state, centre, familiar), vectors
+    return Model(recipe, settings, plan, classes, encoding, state, centre, familiar), vectors

@@ -1,6 +1,5 @@
-"""A recipe: feature blocks, a classifier and every other setting that decides a result."""
+"""A recipe: the method alone, as feature blocks and a classifier. Its file can state options too."""
 
-import dataclasses
 import os
 import tomllib
 from collections.abc import Mapping
@@ -8,57 +7,59 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from voxlex.classifiers import CLASSIFIERS
 from voxlex.classifiers.base import ClassifierPart
-from voxlex.core.choices import Analysis, Extras
 from voxlex.core.errors import VoxlexError
-from voxlex.core.object_options import Quality, Segmenting
-from voxlex.core.options import InputOptions
-from voxlex.core.parts import P, Part, Registry, setting_problems
+from voxlex.core.parts import P, Part, Registry, validated
 from voxlex.core.plan import Plan
+from voxlex.core.text import printable
+from voxlex.core.version import FORMAT
 from voxlex.descriptors import DESCRIPTORS
 from voxlex.encoders import ENCODERS
-from voxlex.features.sources import Block, Source
+from voxlex.encoders.base import Encoder
+from voxlex.features.sources import Source
+from voxlex.model.migration import migrate_recipe
+from voxlex.settings import TABLES, Fitting, Settings
 
-FORMAT = 1
 MAX_RECIPE_BYTES = 2**20
 BUILT_IN = Path(__file__).parents[1] / "recipes"
-# The tables of a recipe file that hold options, and the type of each.
-OPTION_TABLES: dict[str, Any] = {
-    "input": InputOptions,
-    "analysis": Analysis,
-    "extras": Extras,
-    "segmenting": Segmenting,
-    "quality": Quality,
-}
-_DEFAULT_OPTIONS = {"analysis": {"maps": "examples", "embedding": "umap"}}
+_OPTION_TABLES: dict[str, Any] = {name: (dict[str, Any], {}) for name in TABLES if name}
 
 
-class _Table(BaseModel):
+class _BlockTable(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class _BlockTable(_Table):
     descriptor: str | dict[str, Any]
     encoder: str | dict[str, Any] = "vector"
     weight: float = Field(1.0, gt=0)
 
 
-class _RecipeTable(_Table):
+class _MethodTable(Fitting):
     format: int = FORMAT
     name: str = ""
     description: str = ""
-    folds: int = Field(5, ge=2)
-    seed: int = Field(0, ge=0, lt=2**31)
     blocks: list[dict[str, Any]] = Field(min_length=1)
     classifier: str | dict[str, Any] = "logistic"
-    input: dict[str, Any] = {}
-    analysis: dict[str, Any] = {}
-    extras: dict[str, Any] = {}
-    segmenting: dict[str, Any] = {}
-    quality: dict[str, Any] = {}
+
+
+_RecipeTable = create_model("_RecipeTable", __base__=_MethodTable, **_OPTION_TABLES)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    source: Source
+    encoder: Encoder
+    weight: float = 1.0
+
+    @property
+    def mappable(self) -> bool:
+        """Whether its share of a linear decision can be traced to places in the image."""
+        return self.source.descriptor.local
+
+    def name(self, plan: Plan) -> str:
+        name = self.source.descriptor.name
+        return name if self.source.channel is None else f"{name} {plan.channels[self.source.channel]}"
 
 
 @dataclass(frozen=True)
@@ -67,70 +68,39 @@ class Recipe:
     description: str
     blocks: tuple[Block, ...]
     classifier: ClassifierPart
-    folds: int
-    seed: int
-    input: InputOptions
-    analysis: Analysis
-    extras: Extras
-    segmenting: Segmenting
-    quality: Quality
 
     @classmethod
-    def from_dict(cls, settings: Mapping[str, Any]) -> Self:
-        if isinstance(settings.get("format"), int) and settings["format"] > FORMAT:
-            raise VoxlexError(
-                f"The recipe has format {settings['format']}, from a newer voxlex. Upgrade voxlex."
-            )
-        table = _validated(_RecipeTable, settings, "recipe")
-        return cls(
-            name=table.name,
-            description=table.description,
-            blocks=tuple(_block(_validated(_BlockTable, block, "block")) for block in table.blocks),
-            classifier=_part(CLASSIFIERS, table.classifier),
-            folds=table.folds,
-            seed=table.seed,
-            **{name: _options(kind, getattr(table, name), name) for name, kind in OPTION_TABLES.items()},
-        )
+    def parse(cls, document: Mapping[str, Any]) -> tuple[Self, dict[str, Any]]:
+        """The method in the content of a recipe file of any format, and the options that it states."""
+        table = validated(_RecipeTable, migrate_recipe(document), "recipe")
+        stated = {name: getattr(table, name) for name in Fitting.model_fields}
+        for name in _OPTION_TABLES:
+            options = validated(TABLES[name], getattr(table, name), f"table [{name}]")
+            stated |= options.model_dump(exclude_unset=True)
+        blocks = tuple(_block(validated(_BlockTable, block, "block")) for block in table.blocks)
+        return cls(table.name, table.description, blocks, _part(CLASSIFIERS, table.classifier)), stated
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, stated: Mapping[str, Any]) -> dict[str, Any]:
         """Every setting, defaults included, so that a later version's defaults cannot change the result."""
-        return {
-            "format": FORMAT,
-            "name": self.name,
-            "description": self.description,
-            "folds": self.folds,
-            "seed": self.seed,
-            "blocks": [
-                {
-                    "weight": block.weight,
-                    "descriptor": block.source.descriptor.model_dump(mode="json"),
-                    "encoder": block.encoder.model_dump(mode="json"),
-                }
-                for block in self.blocks
-            ],
-            "classifier": self.classifier.model_dump(mode="json"),
-            **{name: _stated(getattr(self, name)) for name in OPTION_TABLES},
+        options = {
+            name: {option: stated[option] for option in group.model_fields if option in stated}
+            for name, group in TABLES.items()
         }
+        blocks = [
+            {
+                "weight": block.weight,
+                "descriptor": block.source.descriptor.model_dump(mode="json"),
+                "encoder": block.encoder.model_dump(mode="json"),
+            }
+            for block in self.blocks
+        ]
+        top = {"format": FORMAT, "name": self.name, "description": self.description, **options.pop("")}
+        return top | {"blocks": blocks, "classifier": self.classifier.model_dump(mode="json"), **options}
 
-    def to_toml(self) -> str:
+    def to_toml(self, stated: Mapping[str, Any]) -> str:
         import tomlkit
 
-        return tomlkit.dumps(self.to_dict())
-
-    def override(self, **options: Any) -> Self:
-        """A copy with `folds`, `seed` or any option of its tables changed. `None` changes nothing."""
-        settings = self.to_dict()
-        homes = {"folds": settings, "seed": settings} | {
-            option.name: settings[name]
-            for name, kind in OPTION_TABLES.items()
-            for option in dataclasses.fields(kind)
-        }
-        for option, value in options.items():
-            if option not in homes:
-                raise VoxlexError(f"There is no option '{option}'. The options are: {', '.join(homes)}.")
-            if value is not None:
-                homes[option][option] = value
-        return self.from_dict(settings)
+        return tomlkit.dumps(self.to_dict(stated))
 
     @property
     def parts(self) -> list[Part]:
@@ -150,12 +120,20 @@ class Recipe:
         """The blocks of a study: one that sees a single channel is repeated for each."""
         several = len(plan.channels) > 1 and not plan.rgb
         return tuple(
-            replace(block, source=Source(block.source.descriptor, channel))
+            replace(block, source=replace(block.source, channel=channel))
             for block in self.blocks
             for channel in (
                 range(len(plan.channels)) if several and not block.source.descriptor.joint else [None]
             )
         )
+
+    def sources_for(self, plan: Plan) -> list[Source]:
+        """Each distinct source once, so that blocks which share a descriptor share its bag."""
+        return list({block.source.key: block.source for block in self.blocks_for(plan)}.values())
+
+    def check_plan(self, plan: Plan) -> list[str]:
+        """Notes on how the descriptors suit a study. Raises `VoxlexError` if one cannot work there."""
+        return [note for block in self.blocks for note in block.source.descriptor.check_plan(plan)]
 
 
 RecipeLike = str | os.PathLike[str] | Recipe
@@ -173,10 +151,10 @@ def recipe_descriptions() -> dict[str, str]:
     }
 
 
-def load_recipe(recipe: RecipeLike) -> Recipe:
-    """A built-in recipe by name, or a TOML file."""
+def read_recipe(recipe: RecipeLike) -> tuple[Recipe, dict[str, Any]]:
+    """A built-in recipe by name, or a TOML file: its method, and the options that it states."""
     if isinstance(recipe, Recipe):
-        return recipe
+        return recipe, {}
     path = BUILT_IN / f"{recipe}.toml" if recipe in recipe_names() else Path(recipe)
     if not path.is_file():
         raise VoxlexError(
@@ -185,7 +163,7 @@ def load_recipe(recipe: RecipeLike) -> Recipe:
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise VoxlexError(f"{path} is too large for a recipe (over 1 MB). Give a run's recipe.toml.")
     try:
-        return Recipe.from_dict({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+        return Recipe.parse({"name": printable(path.stem)} | tomllib.loads(path.read_text("utf-8-sig")))
     except UnicodeDecodeError:
         raise VoxlexError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -194,18 +172,12 @@ def load_recipe(recipe: RecipeLike) -> Recipe:
         raise VoxlexError(*(f"{path}: {problem}" for problem in error.problems)) from None
 
 
-def prepare_recipe(recipe: RecipeLike, **options: Any) -> Recipe:
-    """Load a recipe, override it with the user's options, and check that its parts can run here."""
-    prepared = load_recipe(recipe).override(**options)
-    prepared.check()
-    return prepared
-
-
-def _validated(table: Any, settings: Mapping[str, Any], owner: str) -> Any:
-    try:
-        return table.model_validate(settings)
-    except ValidationError as error:
-        raise VoxlexError(*setting_problems(error, owner, table.model_fields)) from None
+def prepare(command: str, recipe: RecipeLike, options: Mapping[str, Any]) -> tuple[Recipe, Settings]:
+    """A recipe whose parts can run here, and its options overridden by the user's."""
+    method, stated = read_recipe(recipe)
+    settings = Settings.of(command, options, stated)
+    method.check()
+    return method, settings
 
 
 def _part(registry: Registry[P], entry: str | dict[str, Any]) -> P:
@@ -223,24 +195,3 @@ def _block(table: _BlockTable) -> Block:
             f"The descriptor '{descriptor.name}' cannot use the encoder '{encoder.name}'. Name {fitting}."
         )
     return Block(Source(descriptor), encoder, table.weight)
-
-
-def _options(kind: Any, settings: Mapping[str, Any], table: str) -> Any:
-    known = [option.name for option in dataclasses.fields(kind)]
-    if unknown := [name for name in settings if name not in known]:
-        raise VoxlexError(f"[{table}] has no option '{unknown[0]}'. Its options are: {', '.join(known)}.")
-    settings = {**_DEFAULT_OPTIONS.get(table, {}), **settings}
-    try:
-        # The dataclass first tidies what users may type, such as one channel for a list.
-        return TypeAdapter(kind).validate_python(vars(kind(**settings)))
-    except ValidationError as error:
-        raise VoxlexError(*setting_problems(error, f"{table} table", known)) from None
-    except (TypeError, AttributeError) as error:
-        raise VoxlexError(
-            f"[{table}] has an option of the wrong type ({error}). Compare a run's recipe.toml."
-        ) from None
-
-
-def _stated(options: Any) -> dict[str, Any]:
-    """TOML has no null."""
-    return {name: value for name, value in vars(options).items() if value not in (None, ())}

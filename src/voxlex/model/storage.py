@@ -15,11 +15,12 @@ from voxlex import __version__
 from voxlex.core.errors import VoxlexError
 from voxlex.core.parts import State
 from voxlex.core.plan import Plan
+from voxlex.core.version import FORMAT
 from voxlex.model.encoding import Encoding, FittedBlock
 from voxlex.model.model import Model
 from voxlex.model.recipe import Recipe
+from voxlex.settings import Settings
 
-FORMAT = 1
 MODEL_FILE = "model.voxlex"
 MAX_MODEL_BYTES = 4 * 2**30
 _HEADER = "model.json"
@@ -34,7 +35,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "format": FORMAT,
         "voxlex": __version__,
         "classes": model.classes,
-        "recipe": model.recipe.to_dict(),
+        "recipe": model.recipe.to_dict(model.settings.stated("run")),
         "plan": dataclasses.asdict(model.plan),
         "columns": [[block.columns.start, block.columns.stop] for block in model.encoding.blocks],
         "arrays": {name: list(state) for name, state in states.items()},
@@ -95,13 +96,14 @@ def _read_state(archive: zipfile.ZipFile, name: str, keys: list[str]) -> State:
 
 
 def _assemble(header: dict[str, Any], states: dict[str, State]) -> Model:
-    recipe, plan = Recipe.from_dict(header["recipe"]), TypeAdapter(Plan).validate_python(header["plan"])
+    (recipe, stated), plan = Recipe.parse(header["recipe"]), TypeAdapter(Plan).validate_python(header["plan"])
     blocks = tuple(
         FittedBlock(block, states[f"codebook{place}"], states[f"weighting{place}"], slice(*columns))
         for place, (block, columns) in enumerate(zip(recipe.blocks_for(plan), header["columns"], strict=True))
     )
     return Model(
         recipe=recipe,
+        settings=Settings.of("run", {}, stated),
         plan=plan,
         classes=tuple(header["classes"]),
         encoding=Encoding(blocks),

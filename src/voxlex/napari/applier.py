@@ -9,12 +9,12 @@ from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QFormLayout, QPushButton, QVBoxLayout
 
+from voxlex.api.viewing import SampleView, apply_model
 from voxlex.core.errors import VoxlexError
 from voxlex.model.model import Model
 from voxlex.model.storage import load_model
 from voxlex.napari.layers import Placement, overlay_layers
 from voxlex.napari.panel import OURS, Panel, plain_label
-from voxlex.workflows.viewing import Exhibit, apply_model
 
 _OVERLAYS = ("map", "blobs")
 
@@ -123,7 +123,7 @@ class ModelApplier(Panel):
             self._applied_to = self.channels[0].currentData()
             self.work("Working…", task, partial(self._show, place))
 
-    def _request(self) -> tuple[partial[Exhibit], Placement]:
+    def _request(self) -> tuple[partial[SampleView], Placement]:
         assert self.model is not None and self.region is not None
         plan, axes = self.model.plan, 3 if self.model.plan.volumetric else 2
         images, mask = [choice.currentData() for choice in self.channels], self.region.currentData()
@@ -155,12 +155,12 @@ class ModelApplier(Panel):
     def _pixels(self, layer: Layer, axes: int) -> Any:
         return (layer.data[0] if layer.multiscale else layer.data)[self._steps(layer, axes)]
 
-    def _show(self, place: Placement, exhibit: Exhibit) -> None:
-        layers = [] if exhibit.overlay is None else overlay_layers(exhibit.overlay, place)
+    def _show(self, place: Placement, view: SampleView) -> None:
+        layers = [] if view.overlay is None else overlay_layers(view.overlay, place)
         for layer in layers:
             layer.name = f"applied: {layer.name}"
         self.replace_layers(layers)
-        self.caption.setText("\n".join(exhibit.caption))
+        self.caption.setText("\n".join(view.caption))
         self._drop_orphans()
 
     def _check_later(self, *_: Any) -> None:

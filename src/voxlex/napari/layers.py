@@ -9,11 +9,11 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Points
 from napari.utils import Colormap, DirectLabelColormap
 
+from voxlex.api.viewing import Overlay, SampleView
 from voxlex.core.image import Array
 from voxlex.core.sample import Sample
+from voxlex.imaging.pictures import NEGATIVE, POSITIVE
 from voxlex.napari.panel import OURS
-from voxlex.report.style import NEGATIVE, POSITIVE
-from voxlex.workflows.viewing import Exhibit, Overlay
 
 _CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 _OVER = "translucent_no_depth"  # In 3D, no overlay may hide another.
@@ -81,9 +81,9 @@ class Placement:
         return {"name": name or kind, "metadata": {OURS: kind}, **self.transform}
 
 
-def exhibit_layers(exhibit: Exhibit) -> list[Layer]:
+def view_layers(view: SampleView) -> list[Layer]:
     """From the bottom up: the channels, the evidence and the mask's outline."""
-    sample, region, place = exhibit.sample, exhibit.region, Placement.of_sample(exhibit.sample)
+    sample, region, place = view.sample, view.region, Placement.of_sample(view.sample)
     data = _indexable(region.data)
     if sample.rgb and data.dtype == np.uint8:
         layers = [Image(place.array(data.transpose(1, 2, 3, 0)), rgb=True, **place.options("image"))]
@@ -100,8 +100,8 @@ def exhibit_layers(exhibit: Exhibit) -> list[Layer]:
             )
             for number, (channel, name, colour) in enumerate(zip(data, sample.channel_names, cycle(colours)))
         ]
-    if exhibit.overlay is not None:
-        layers += overlay_layers(exhibit.overlay, place)
+    if view.overlay is not None:
+        layers += overlay_layers(view.overlay, place)
     if region.mask is not None:
         layers.append(_outlines(_indexable(region.mask).astype(np.uint8), "white", place, "mask"))
     return layers

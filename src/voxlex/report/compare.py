@@ -1,24 +1,20 @@
 """The report of `voxlex compare`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from voxlex.core.significance import p_text
+from voxlex.assays.contest import Contest
+from voxlex.core.text import p_text, shorten
 from voxlex.report import plots
-from voxlex.report.blocks import metrics_radar
-from voxlex.report.elements import Downloads, Element, Figure, Headline, Note, Section, Text
+from voxlex.report.elements import Axes, Downloads, Element, Figure, Headline, Note, Page, Text
+from voxlex.report.run.blocks import metrics_radar
+from voxlex.report.run.examples import sample_elements
 from voxlex.report.scorecards import heading, roc_figure, titled_table
-from voxlex.report.style import GREY, colours, shorten
+from voxlex.report.style import GREY, colours
 from voxlex.stats.comparison import FOLD_METRICS, Comparison
-
-if TYPE_CHECKING:
-    import matplotlib.figure
-    from matplotlib.axes import Axes
 
 _DOWNLOADS = {
     "comparison.csv": "The ranking",
@@ -29,10 +25,8 @@ _DOWNLOADS = {
 }
 
 
-def comparison_sections(
-    comparison: Comparison, ranking: pd.DataFrame, *, samples: Sequence[Element], failures: Mapping[str, str]
-) -> list[Section]:
-    """The whole page. `ranking` is the comparison's, with the times; `samples` says what was analysed."""
+def comparison_page(contest: Contest) -> Page:
+    comparison, ranking, failures = contest.comparison, contest.ranking, contest.failures
     headline, *details = comparison.conclusion()
     best = comparison.entries[0].assessment
     opening: list[Element] = [
@@ -51,22 +45,23 @@ def comparison_sections(
         ),
     ]
     about = f"All models saw the same samples in the same {best.folds} folds, which never split a replicate."
-    return [
-        Section("Ranking", opening),
-        Section("Paired differences", _differences(comparison)),
-        Section("ROC curves", _curves(comparison)),
-        Section("Confusion matrices", [_confusions(comparison)]),
-        Section("Tests over folds", _fold_tests(comparison)),
-        Section("Samples", [Text(about), *samples]),
-        Section("Downloads", [Downloads(_DOWNLOADS)]),
-    ]
+    sections: dict[str, Sequence[Element]] = {
+        "Ranking": opening,
+        "Paired differences": _differences(comparison),
+        "ROC curves": _curves(comparison),
+        "Confusion matrices": [_confusions(comparison)],
+        "Tests over folds": _fold_tests(comparison),
+        "Samples": [Text(about), *sample_elements(contest), *map(Note, contest.study.notes)],
+        "Downloads": [Downloads(_DOWNLOADS)],
+    }
+    return Page("Comparison on the same folds", sections)
 
 
 def _rows_size(rows: int) -> tuple[float, float]:
     return 4.6, 1.0 + 0.28 * rows
 
 
-def _intervals(axes: "Axes", names: Sequence[str], estimates: np.ndarray, shades: Sequence[str]) -> None:
+def _intervals(axes: Axes, names: Sequence[str], estimates: np.ndarray, shades: Sequence[str]) -> None:
     """One row for each (value, low, high), the first on top."""
     for row, ((value, low, high), colour) in enumerate(zip(estimates, shades, strict=True)):
         axes.plot([low, high], [row, row], color=colour)
@@ -80,15 +75,13 @@ def _differences(comparison: Comparison) -> list[Element]:
     best, shades = comparison.entries[0].assessment, colours(len(names))
     leads = comparison.differences[comparison.differences["first"] == names[0]]
 
-    def accuracies(figure: "matplotlib.figure.Figure") -> None:
-        axes = figure.subplots()
+    def accuracies(axes: Axes) -> None:
         estimates = [*(entry.assessment.accuracy for entry in comparison.entries), best.shortcut_accuracy]
         axes.axvline(1 / len(best.classes), color=GREY, linewidth=0.8, linestyle="--")
         _intervals(axes, [*names, "size and brightness"], np.array(estimates), [*shades, GREY])
         axes.set(xlabel="Balanced accuracy", xlim=(0, 1))
 
-    def differences(figure: "matplotlib.figure.Figure") -> None:
-        axes = figure.subplots()
+    def differences(axes: Axes) -> None:
         estimates = np.vstack([leads[["difference", "low", "high"]].to_numpy(float), best.advantage])
         axes.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
         _intervals(axes, [*leads["second"], "size and brightness"], estimates, [*shades[1:], GREY])
@@ -107,13 +100,12 @@ def _differences(comparison: Comparison) -> list[Element]:
     ]
 
 
-def _panels(figure: "matplotlib.figure.Figure", comparison: Comparison, columns: int) -> list["Axes"]:
+def _panels(axes: Axes, comparison: Comparison, columns: int) -> list[Axes]:
     """Axes for each model, under its name."""
-    rows = math.ceil(len(comparison.entries) / columns)
-    return [
-        figure.add_subplot(rows, columns, place, title=shorten(entry.name))
-        for place, entry in enumerate(comparison.entries, start=1)
-    ]
+    panels = plots.flowing_panels(axes, len(comparison.entries), columns)
+    for panel, entry in zip(panels, comparison.entries, strict=True):
+        panel.set_title(shorten(entry.name))
+    return panels
 
 
 def _grid(comparison: Comparison, side: float) -> tuple[int, tuple[float, float]]:
@@ -126,16 +118,16 @@ def _curves(comparison: Comparison) -> list[Element]:
     classes = comparison.entries[0].assessment.classes
     columns, size = _grid(comparison, 2.4)
 
-    def by_fold(figure: "matplotlib.figure.Figure") -> None:
-        panels = _panels(figure, comparison, columns)
+    def by_fold(whole: Axes) -> None:
+        panels = _panels(whole, comparison, columns)
         for axes, colour, (name, mean) in zip(
             panels, colours(len(panels)), comparison.roc.items(), strict=True
         ):
             for curve in comparison.fold_roc[name]:
                 axes.plot(curve.false_positive_rate, curve.true_positive_rate, color=GREY, linewidth=0.6)
             axes.plot(mean.false_positive_rate, mean.true_positive_rate, color=colour)
-        figure.supxlabel("False positive rate", fontsize="medium")
-        figure.supylabel("True positive rate", fontsize="medium")
+            axes.set(xlabel="False positive rate", ylabel="True positive rate")
+            axes.label_outer()
 
     return [
         roc_figure("roc", comparison.roc, classes),
@@ -147,8 +139,8 @@ def _confusions(comparison: Comparison) -> Figure:
     classes = comparison.entries[0].assessment.classes
     columns, size = _grid(comparison, min(9.5, 2.2 + 0.25 * len(classes)))
 
-    def draw(figure: "matplotlib.figure.Figure") -> None:
-        for axes, entry in zip(_panels(figure, comparison, columns), comparison.entries, strict=True):
+    def draw(whole: Axes) -> None:
+        for axes, entry in zip(_panels(whole, comparison, columns), comparison.entries, strict=True):
             plots.confusion(axes, entry.assessment.scores.confusion, classes)
             axes.label_outer()
 
@@ -159,8 +151,8 @@ def _fold_tests(comparison: Comparison) -> list[Element]:
     if comparison.mean_ranks.empty:
         return []
 
-    def draw(metric: str, figure: "matplotlib.figure.Figure") -> None:
-        ranks, axes = comparison.mean_ranks[comparison.mean_ranks["metric"] == metric], figure.subplots()
+    def draw(metric: str, axes: Axes) -> None:
+        ranks = comparison.mean_ranks[comparison.mean_ranks["metric"] == metric]
         axes.barh(range(len(ranks)), ranks["mean_rank"], 0.6, color=colours(len(ranks)))
         axes.set_yticks(range(len(ranks)), [shorten(name) for name in ranks["name"]])
         test = f"H = {ranks['h'].iloc[0]:.1f}, {p_text(ranks['p_over_folds'].iloc[0])} over folds"

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
-if TYPE_CHECKING:
-    import matplotlib.figure
-    import pandas as pd
+from voxlex.imaging.pictures import Picture, Stack
+
+Axes = Any
+"""Those of matplotlib, which is loaded only when something is drawn."""
 
 
 @dataclass(frozen=True)
@@ -27,20 +29,20 @@ class Note:
 class Table:
     """A table on the page; a long one is cut short. Its headings are the frame's column names."""
 
-    frame: "pd.DataFrame"
+    frame: pd.DataFrame
     caption: str = ""
     rows: int = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """Drawn on an empty figure of `size` inches, shown on the page and saved as figures/<name>.svg.
+    """Drawn on any axes. On the page it is `size` inches large, and it is saved as figures/<name>.svg.
 
     Figures that follow each other stand side by side. If `draw` fails, a note takes its place.
     """
 
     name: str
-    draw: Callable[["matplotlib.figure.Figure"], None]
+    draw: Callable[[Axes], None]
     caption: str = ""
     size: tuple[float, float] = (4.6, 3.6)
 
@@ -64,15 +66,6 @@ class Numbers:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A WebP image, as `report.pictures` makes it. `bar` is a scale bar: its share of the width, and text."""
-
-    webp: bytes
-    caption: str = ""
-    bar: tuple[float, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -100,33 +93,9 @@ class Scatter:
     """
 
     layouts: Mapping[str, np.ndarray]
-    points: "pd.DataFrame"
+    points: pd.DataFrame
     pictures: Sequence[Picture | None] = ()
     caption: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Stack:
-    """One sample in the viewer.
-
-    Attributes
-    ----------
-    colours
-        ZYX3 uint8.
-    evidence
-        ZYX int8: the signed map, with ±127 as full colour.
-    extent
-        The size along z, y and x, in `unit`.
-    legend
-        What negative and positive evidence speak for.
-    """
-
-    name: str
-    colours: np.ndarray
-    evidence: np.ndarray
-    extent: tuple[float, float, float]
-    unit: str
-    legend: tuple[str, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +138,9 @@ Element = (
 
 
 @dataclass(frozen=True, eq=False)
-class Section:
+class Page:
+    """A section without elements is left out."""
+
     title: str
-    elements: Sequence[Element]
+    sections: Mapping[str, Sequence[Element]]
+    subtitle: str = ""

@@ -1,21 +1,43 @@
 """Plots that several reports share. Each draws on the axes it is given."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from voxlex.report.style import FAINT, GREY, INK, colours, number, shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from voxlex.core.text import number, shorten
+from voxlex.report.elements import Axes
+from voxlex.report.style import FAINT, GREY, INK, colours
 
 # Beyond this many marks, a layer is stored as pixels, to keep the SVG small.
 MOST_VECTOR_MARKS = 1000
 
 
+def panels(axes: Axes, rows: int = 1, columns: int = 1, **sharing: Any) -> np.ndarray:
+    """Fill the place of some axes with a grid of new ones. The old ones shrink aside, to bear a legend."""
+    if rows == columns == 1 and "subplot_kw" not in sharing:
+        return np.array([[axes]])
+    axes.set_axis_off()
+    (left, bottom), (right, top) = axes.get_position().get_points()
+    place = (
+        axes.get_subplotspec() or axes.figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
+    )
+    beside = place.subgridspec(1, 2, width_ratios=[1000, 1], wspace=0)
+    axes.set_subplotspec(beside[1])
+    return beside[0].subgridspec(rows, columns).subplots(squeeze=False, **sharing)
+
+
+def flowing_panels(axes: Axes, count: int, columns: int, **sharing: Any) -> list[Axes]:
+    """So many `panels`, row after row."""
+    grid = panels(axes, -(-count // columns), min(count, columns), **sharing).ravel().tolist()
+    for unused in grid[count:]:
+        unused.remove()
+    return grid[:count]
+
+
 def roc(
-    axes: "Axes", curves: Sequence[tuple[str, np.ndarray, np.ndarray]], *, hues: Sequence[str] = ()
+    axes: Axes, curves: Sequence[tuple[str, np.ndarray, np.ndarray]], *, hues: Sequence[str] = ()
 ) -> None:
     """ROC curves, each as (legend text, false positive rates, true positive rates)."""
     axes.plot([0, 1], [0, 1], color=FAINT, linewidth=1, linestyle="--")
@@ -28,7 +50,7 @@ def roc(
         axes.legend(lines, [name for name, _, _ in curves], loc="lower right", handlelength=1.2)
 
 
-def confusion(axes: "Axes", counts: np.ndarray, classes: Sequence[str]) -> None:
+def confusion(axes: Axes, counts: np.ndarray, classes: Sequence[str]) -> None:
     """A confusion matrix with true classes as rows, shaded by each row's shares."""
     counts = np.asarray(counts)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -47,7 +69,7 @@ def confusion(axes: "Axes", counts: np.ndarray, classes: Sequence[str]) -> None:
 
 
 def superplot(
-    axes: "Axes",
+    axes: Axes,
     values: np.ndarray,
     *,
     labels: Sequence[str] | np.ndarray,
@@ -59,8 +81,6 @@ def superplot(
     A replicate that holds several classes is joined by a line. Missing values are left out.
     After Lord et al., J Cell Biol 219:e202001064 (2020).
     """
-    import pandas as pd
-
     samples = pd.DataFrame({"value": np.asarray(values, float), "label": labels, "group": groups})
     classes = sorted(set(samples["label"])) if classes is None else classes
     samples["place"] = samples["label"].map({name: place for place, name in enumerate(classes)})
@@ -113,31 +133,26 @@ def _offsets(places: np.ndarray, width: float) -> np.ndarray:
     return ((0.5 + ranks * 0.618034) % 1 - 0.5) * 2 * width
 
 
-def class_ticks(axes: "Axes", classes: Sequence[str]) -> None:
+def class_ticks(axes: Axes, classes: Sequence[str]) -> None:
     """Name the classes along x, slanted if they would collide."""
     names = [shorten(name) for name in classes]
-    inches = axes.get_figure(root=True).get_figwidth() / axes.get_gridspec().ncols - 0.6
-    if (0.06 * max(map(len, names)) + 0.05) * len(names) > inches:
+    inches = 1.25 * axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi - 0.45
+    if (0.066 * max(map(len, names)) + 0.05) * len(names) > inches:
         axes.set_xticks(range(len(names)), names, rotation=40, ha="right", rotation_mode="anchor")
     else:
         axes.set_xticks(range(len(names)), names)
 
 
-def class_legend(axes: "Axes", classes: Sequence[str]) -> None:
-    """A key to the classes' colours, to the right of the whole figure."""
+def class_legend(axes: Axes, classes: Sequence[str]) -> None:
+    """A key to the classes' colours, to the right of the axes."""
     from matplotlib.lines import Line2D
 
     dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours(len(classes))]
-    axes.get_figure(root=True).legend(
-        dots,
-        [shorten(name) for name in classes],
-        loc="outside right upper",
-        handletextpad=0.1,
-        ncols=1 + len(classes) // 18,
-    )
+    place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(classes) // 18}
+    axes.legend(dots, [shorten(name) for name in classes], handletextpad=0.1, **place)
 
 
-def log_scale(axes: "Axes", axis: str = "y") -> None:
+def log_scale(axes: Axes, axis: str = "y") -> None:
     """A logarithmic axis with plain numbers; matplotlib's own labels need mathtext, which is off."""
     from matplotlib.ticker import LogLocator, NullFormatter
 

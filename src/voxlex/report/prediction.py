@@ -1,29 +1,17 @@
 """The report of a saved model on new images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
-from voxlex.core.plan import Plan
-from voxlex.core.sample import Study
+from voxlex.assays.prediction import Prediction
 from voxlex.imaging.pictures import channel_key
-from voxlex.report.elements import (
-    Bullets,
-    Element,
-    Gallery,
-    Headline,
-    Numbers,
-    Picture,
-    Section,
-    Table,
-    Text,
-)
+from voxlex.report.elements import Bullets, Element, Gallery, Headline, Numbers, Page, Table, Text
 from voxlex.report.run.examples import PICTURE_WIDTH, map_key
 
 
-def prediction_sections(
-    predictions: pd.DataFrame, classes: Sequence[str], study: Study, *, examples: Section
-) -> list[Section]:
+def prediction_page(assay: Prediction) -> Page:
+    predictions, classes, study = assay.predictions, assay.model.classes, assay.study
     counts = predictions["predicted"].value_counts()
     unfamiliar = predictions[predictions["unfamiliar"]]
     shown = ["id", "predicted", *(f"p_{name}" for name in classes), "novelty"]
@@ -47,18 +35,18 @@ def prediction_sections(
     strangest = Table(
         unfamiliar[shown].sort_values("novelty", ascending=False), "A novelty above 1 is unfamiliar.", 10
     )
-    return [
-        Section("Result", overview),
-        examples,
-        Section("Unfamiliar samples", [strangest] if len(unfamiliar) else []),
-        Section("Samples", [Table(predictions[shown], "predictions.csv has every row and its map.")]),
-        Section("Notes", [Bullets(study.remarks)] if study.remarks else []),
-    ]
+    sections: dict[str, Sequence[Element]] = {
+        "Result": overview,
+        "Examples": _examples(assay),
+        "Unfamiliar samples": [strangest] if len(unfamiliar) else [],
+        "Samples": [Table(predictions[shown], "predictions.csv has every row and its map.")],
+        "Notes": [Bullets(study.remarks)] if study.remarks else [],
+    }
+    return Page("Predictions", sections, f"recipe {assay.recipe.name}")
 
 
-def example_elements(
-    galleries: Mapping[str, Sequence[Picture]], classes: Sequence[str], plan: Plan, *, mapped: bool
-) -> list[Element]:
+def _examples(assay: Prediction) -> list[Element]:
+    classes, plan, mapped = assay.model.classes, assay.model.plan, assay.recipe.has_maps
     sentences = [
         f"Samples of each class from more to less confident{', as maximum projections' * plan.volumetric}.",
         f"Each is followed by its map. {map_key(classes)}" * mapped,
@@ -66,5 +54,5 @@ def example_elements(
     ]
     return [
         Text(" ".join(filter(None, sentences))),
-        *(Gallery(pictures, title, PICTURE_WIDTH) for title, pictures in galleries.items()),
+        *(Gallery(pictures, title, PICTURE_WIDTH) for title, pictures in assay.galleries.items()),
     ]

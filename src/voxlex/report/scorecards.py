@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from voxlex.core.text import shorten
 from voxlex.report import plots
 from voxlex.report.elements import Figure, Table
-from voxlex.report.style import shorten
 from voxlex.stats.scores import Roc
 
 _HEADINGS = {
@@ -43,4 +43,4 @@ def roc_figure(name: str, curves: Mapping[str, Roc], classes: Sequence[str]) -> 
     ]
     target = f"for '{classes[1]}'" if len(classes) == 2 else "and of the classes, each against the rest"
     caption = f"The mean ROC curve of the folds {target}. AUC in brackets."
-    return Figure(name, lambda figure: plots.roc(figure.subplots(), lines), caption, (4.4, 3.8))
+    return Figure(name, lambda axes: plots.roc(axes, lines), caption, (4.4, 3.8))

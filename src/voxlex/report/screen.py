@@ -1,15 +1,15 @@
 """The report of a screen."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from voxlex.assays.screen.hits import Hit
+from voxlex.assays.screen.screen import Screen
 from voxlex.core.errors import some_of
-from voxlex.core.sample import Study
-from voxlex.core.significance import p_text
+from voxlex.core.text import number, p_text
 from voxlex.report import screen_plots
 from voxlex.report.elements import (
     Bullets,
@@ -21,13 +21,11 @@ from voxlex.report.elements import (
     Headline,
     Note,
     Numbers,
-    Picture,
+    Page,
     Scatter,
-    Section,
     Table,
     Text,
 )
-from voxlex.report.style import number
 
 SHOWN_CONDITIONS = 40
 SHOWN_PLATES = 24
@@ -55,46 +53,24 @@ _FILES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Hit:
-    """`words` is ordered by share of the distance, and `galleries` shows the first few of them."""
-
-    label: str
-    maps: Sequence[Picture]
-    words: pd.DataFrame
-    galleries: Sequence[Sequence[Picture]]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ScreenReport:
-    study: Study
-    control: str
-    reference: str
-    ranking: pd.DataFrame
-    replicates: pd.DataFrame
-    similarity: pd.DataFrame
-    layouts: Mapping[str, np.ndarray]
-    hits: Sequence[Hit]
-    methods: Sequence[str]
-
-
-def screen_sections(screen: ScreenReport) -> list[Section]:
+def screen_page(screen: Screen) -> Page:
     study = screen.study
-    return [
-        Section("Result", _result(screen)),
-        Section("Ranking", _ranking(screen)),
-        Section("Similarity", _similarity(screen)),
-        Section("Plates", _plates(screen)),
-        Section("What sets them apart", _hits(screen)),
-        Section("Notes", [Bullets([f"The groups come from {study.grouping}.", *study.remarks])]),
-        Section("Methods", [Text(_methods(screen)), Downloads(_FILES)]),
-    ]
+    sections: dict[str, Sequence[Element]] = {
+        "Result": _result(screen),
+        "Ranking": _ranking(screen),
+        "Similarity": _similarity(screen),
+        "Plates": _plates(screen),
+        "What sets them apart": _hits(screen),
+        "Notes": [Bullets([f"The groups come from {study.grouping}.", *study.remarks])],
+        "Methods": [Text(_methods(screen)), Downloads(_FILES)],
+    }
+    return Page("Screen", sections, f"against {screen.control}")
 
 
-def _result(screen: ScreenReport) -> list[Element]:
+def _result(screen: Screen) -> list[Element]:
     ranking, control = screen.ranking, screen.control
-    hits, tested = ranking["label"][ranking["status"] == "hit"].tolist(), int(ranking["tested"].sum())
-    compared = f"Each replicate was compared with {screen.reference}."
+    hits, tested = screen.hits, int(ranking["tested"].sum())
+    compared = f"Each replicate was compared with {screen.design.reference}."
     if hits:
         headline = Headline(
             f"{len(hits):,} of {len(ranking):,} conditions differ{'s' * (len(hits) == 1)} from {control}.",
@@ -120,7 +96,7 @@ def _result(screen: ScreenReport) -> list[Element]:
     return [headline, Numbers(counts)]
 
 
-def _ranking(screen: ScreenReport) -> list[Element]:
+def _ranking(screen: Screen) -> list[Element]:
     top = screen.ranking[:SHOWN_CONDITIONS]
     return [
         Figure(
@@ -139,7 +115,7 @@ def _ranking(screen: ScreenReport) -> list[Element]:
     ]
 
 
-def _similarity(screen: ScreenReport) -> list[Element]:
+def _similarity(screen: Screen) -> list[Element]:
     top = screen.similarity.iloc[:SHOWN_CONDITIONS, :SHOWN_CONDITIONS]
     side = min(8.0, 3.2 + 0.13 * len(top))
     heat_map = Figure(
@@ -152,11 +128,15 @@ def _similarity(screen: ScreenReport) -> list[Element]:
     replicates = screen.replicates
     points = replicates[["group", "label", "batch", "n_samples", "distance"]]
     known = points.loc[:, (points != "").any()]
-    scatter = Scatter(screen.layouts, known, caption="Each point is a replicate, normalised to its controls.")
+    scatter = Scatter(
+        {screen.embedding.method.upper(): screen.embedding.plane},
+        known,
+        caption="Each point is a replicate, normalised to its controls.",
+    )
     return [heat_map, scatter] if len(top) > 1 else [scatter]
 
 
-def _plates(screen: ScreenReport) -> list[Element]:
+def _plates(screen: Screen) -> list[Element]:
     placed = screen.replicates[screen.replicates["well"] != ""]
     if placed.empty:
         return []
@@ -177,8 +157,8 @@ def _plates(screen: ScreenReport) -> list[Element]:
     return elements
 
 
-def _hits(screen: ScreenReport) -> list[Element]:
-    if not screen.hits:
+def _hits(screen: Screen) -> list[Element]:
+    if not screen.explained:
         return [Note("This recipe describes each sample as a whole, so it has no words or maps.")]
     elements: list[Element] = [
         Text(
@@ -187,12 +167,12 @@ def _hits(screen: ScreenReport) -> list[Element]:
             "speaks for the condition and blue for the control."
         )
     ]
-    for hit in screen.hits:
+    for hit in screen.explained:
         row = screen.ranking[screen.ranking["label"] == hit.label].iloc[0]
         outcome = p_text(row["q_value"], "q") if row["tested"] else "untested"
         title = f"{hit.label}: distance {number(row['distance'])}, {outcome}"
         shown = _one_hit(hit, row, screen.control)
-        elements += [Headline(title), *shown] if hit is screen.hits[0] else [Details(title, shown)]
+        elements += [Headline(title), *shown] if hit is screen.explained[0] else [Details(title, shown)]
     return elements
 
 
@@ -217,12 +197,13 @@ def _one_hit(hit: Hit, row: pd.Series, control: str) -> list[Element]:
     return elements
 
 
-def _methods(screen: ScreenReport) -> str:
+def _methods(screen: Screen) -> str:
     return " ".join(
         [
-            *dict.fromkeys(screen.methods),
+            *dict.fromkeys(part.methods() for part in screen.recipe.parts[:-1]),
             "No step so far used the labels. Vectors were averaged by condition and group, and centred on "
-            f"the mean of {screen.reference}. A condition's distance is the root of an unbiased estimate of "
+            f"the mean of {screen.design.reference}. A condition's distance is the root of an unbiased "
+            "estimate of "
             "its squared distance from the control. It was tested by exchanging its replicates with the "
             f"controls of the same batches, in up to {screen.ranking['permutations'].max():,} arrangements, "
             "and the false discovery rate was controlled by the method of Benjamini and Hochberg. Mean "

@@ -1,23 +1,20 @@
 """The figures of a screen."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from voxlex.core.text import shorten
 from voxlex.core.wells import ROWS, well_position
+from voxlex.report.elements import Axes
 from voxlex.report.plots import MOST_VECTOR_MARKS
-from voxlex.report.style import FAINT, INK, PALETTE, shorten
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from voxlex.report.style import FAINT, INK, PALETTE
 
 PLATES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48))
 
 
-def ranking(top: pd.DataFrame, replicates: pd.DataFrame, control: str, figure: "Figure") -> None:
-    axes = figure.subplots()
+def ranking(top: pd.DataFrame, replicates: pd.DataFrame, control: str, axes: Axes) -> None:
     names = [*top["label"], control]
     colours = np.where(top["status"] == "hit", PALETTE[4], FAINT)
     axes.barh(range(len(top)), top["distance"], height=0.75, color=colours)
@@ -34,7 +31,7 @@ def ranking(top: pd.DataFrame, replicates: pd.DataFrame, control: str, figure: "
     axes.tick_params(axis="y", length=0)
 
 
-def similarity(cosines: pd.DataFrame, figure: "Figure") -> None:
+def similarity(cosines: pd.DataFrame, axes: Axes) -> None:
     """A heat map with like conditions side by side."""
     from scipy.cluster.hierarchy import leaves_list, linkage
 
@@ -42,7 +39,7 @@ def similarity(cosines: pd.DataFrame, figure: "Figure") -> None:
     tree = linkage(1 - values[np.triu_indices(len(values), 1)], "average", optimal_ordering=True)
     order = leaves_list(tree)
     names = [shorten(name, 20) for name in cosines.index[order]]
-    axes, edges = figure.subplots(), np.arange(len(order) + 1) - 0.5
+    edges = np.arange(len(order) + 1) - 0.5
     cells = axes.pcolormesh(
         edges, edges, values[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1, rasterized=True
     )
@@ -51,7 +48,7 @@ def similarity(cosines: pd.DataFrame, figure: "Figure") -> None:
     axes.set(aspect="equal", ylim=(len(names) - 0.5, -0.5))
     axes.tick_params(length=0, labelsize=8)
     axes.spines[:].set_visible(False)
-    figure.colorbar(cells, label="Cosine similarity", shrink=0.6)
+    axes.figure.colorbar(cells, ax=axes, label="Cosine similarity", shrink=0.6)
 
 
 def plate_shape(wells: Iterable[str]) -> tuple[int, int]:
@@ -60,14 +57,12 @@ def plate_shape(wells: Iterable[str]) -> tuple[int, int]:
     return next(((high, wide) for high, wide in PLATES if rows <= high and columns <= wide), (rows, columns))
 
 
-def plate(
-    wells: pd.DataFrame, figure: "Figure", *, shape: tuple[int, int], control: str, most: float
-) -> None:
+def plate(wells: pd.DataFrame, axes: Axes, *, shape: tuple[int, int], control: str, most: float) -> None:
     """Wells coloured by distance, on a scale up to `most` that all plates share."""
     distances = wells.groupby("well")["distance"].mean()
     grid = np.full(shape, np.nan)
     grid[*_positions(distances.index).T] = distances
-    axes, (rows, columns) = figure.subplots(), shape
+    (rows, columns) = shape
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
     style = {"edgecolors": "white", "linewidth": 12 / columns, "rasterized": grid.size > MOST_VECTOR_MARKS}
     cells = axes.pcolormesh(*edges, grid, cmap="viridis", vmin=0, vmax=max(2.0, most), **style)
@@ -79,7 +74,7 @@ def plate(
     axes.set(aspect="equal", ylim=(rows - 0.5, -0.5), facecolor=FAINT)
     axes.tick_params(length=0, labelsize=8 if columns <= 12 else 6, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
-    figure.colorbar(cells, label="Distance", shrink=0.7)
+    axes.figure.colorbar(cells, ax=axes, label="Distance", shrink=0.7)
 
 
 def _positions(wells: Iterable[str]) -> np.ndarray:

@@ -5,11 +5,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from voxlex.core.text import number
+
 INK = "#1c2530"
 GREY = "#7b8694"
 FAINT = "#d9dee4"
-POSITIVE = "#ff8c1a"
-NEGATIVE = "#2e9bff"
 
 # Okabe and Ito's colour-blind-safe set without its yellow and black, continued from Paul Tol's muted set.
 PALETTE = (
@@ -50,14 +50,6 @@ def colours(count: int) -> list[str]:
     return [*PALETTE, *("#" + bytes(round(255 * part) for part in rgb).hex() for rgb in more)][:count]
 
 
-def number(value: float) -> str:
-    """Three significant digits, in plain notation where that is short."""
-    if not math.isfinite(value):
-        return "–" if math.isnan(value) else f"{value}".replace("inf", "∞")
-    text = f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value + 0.0:.3g}"
-    return text.replace("-", "−")
-
-
 def aligned(values: Sequence[float]) -> list[str]:
     """A column of numbers with one count of decimals, unless that would hide its small values."""
     sizes = [abs(value) for value in values if math.isfinite(value) and value]
@@ -68,8 +60,3 @@ def aligned(values: Sequence[float]) -> list[str]:
         f"{value:z.{decimals}f}".replace("-", "−") if math.isfinite(value) else number(value)
         for value in values
     ]
-
-
-def shorten(text: str, length: int = 28) -> str:
-    """A name cut in the middle to fit an axis or a legend."""
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"

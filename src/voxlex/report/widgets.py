@@ -2,15 +2,14 @@
 
 import base64
 import zlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from voxlex.imaging.pictures import NEGATIVE, POSITIVE
 from voxlex.report.elements import Scatter, Viewer
-from voxlex.report.style import NEGATIVE, POSITIVE, colours
-
-if TYPE_CHECKING:
-    import pandas as pd
+from voxlex.report.style import colours
 
 MOST_CATEGORIES = 12
 """A column of numbers with more distinct values than this is coloured on a scale."""
@@ -32,10 +31,8 @@ def _normalised(points: np.ndarray) -> list[list[float]]:
     return (centred / (np.abs(centred).max() or 1)).round(4).tolist()
 
 
-def _column(column: "pd.Series") -> dict[str, Any]:
+def _column(column: pd.Series) -> dict[str, Any]:
     """A column as its distinct texts and each point's place among them, with colours or a numeric range."""
-    import pandas as pd
-
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels, codes = column.cat.categories.tolist(), column.cat.codes.tolist()
         return {"name": str(column.name), "levels": levels, "codes": codes, "colours": colours(len(levels))}

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from voxlex.core.image import StatedSpacing
-from voxlex.core.object_options import Quality
 from voxlex.imaging.blur import gaussian
+from voxlex.settings import Quality
 
 # Neighbours lie in a crop too, so the background is a low percentile of what surrounds the object.
 BACKGROUND_PERCENTILE = 25

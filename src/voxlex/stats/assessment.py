@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from voxlex.stats.confounding import Confounder, find_confounders
 from voxlex.stats.intervals import Estimate, balanced_accuracy_interval, paired_difference
@@ -38,6 +39,36 @@ class Assessment:
     test: PermutationTest
     confounders: tuple[Confounder, ...]
     verdict: Verdict
+
+    def tables(self, group_names: Sequence[str]) -> dict[str, pd.DataFrame]:
+        """The numbers behind the figures of the scores."""
+        classes, replicates = self.classes, self.replicates
+        models = {
+            "model": (self.accuracy, self.scores, self.roc),
+            "shortcut": (self.shortcut_accuracy, self.shortcut_scores, self.shortcut_roc),
+        }
+        scores = [(name, *accuracy, scored.auc, scored.f1) for name, (accuracy, scored, _) in models.items()]
+        curves = [
+            pd.DataFrame({"model": name, "label": label, **vars(roc)}).drop(columns="auc")
+            for name, (_, _, rocs) in models.items()
+            for label, roc in zip(classes, rocs, strict=True)
+        ]
+        confusion = zip((f"predicted_{name}" for name in classes), self.scores.confusion.T, strict=True)
+        by_replicate = {
+            "group": [group_names[group] for group in replicates.groups],
+            "label": [classes[label] for label in replicates.labels],
+            "samples": replicates.samples,
+            "recall": replicates.recall,
+            **{f"p_{name}": column for name, column in zip(classes, replicates.probabilities.T, strict=True)},
+        }
+        return {
+            "scores": pd.DataFrame(
+                scores, columns=["model", "balanced_accuracy", "low", "high", "auc", "f1"]
+            ),
+            "roc": pd.concat(curves),
+            "confusion": pd.DataFrame({"label": classes, **dict(confusion)}),
+            "replicates": pd.DataFrame(by_replicate),
+        }
 
     def summary(self) -> dict[str, Any]:
         """The statistical part of summary.json."""

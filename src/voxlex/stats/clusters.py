@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+
+from voxlex.core.threads import one_blas_thread, one_openmp_thread
 
 MOST_CLUSTERS = 8
 SILHOUETTE_SAMPLES = 3000
@@ -62,7 +63,7 @@ def find_clusters(
         count = int(labels.max()) + 1
     most = min(len(np.unique(points, axis=0)), len(points) - 1)
     tried = range(2, min(MOST_CLUSTERS, most) + 1) if count is None else [min(count, most)]
-    with threadpool_limits(1):
+    with one_blas_thread(), one_openmp_thread():
         partitions = [_partition(points, number, seed) for number in tried if number > 1]
     members, silhouette = max(
         partitions, key=lambda pair: pair[1], default=(np.zeros(len(points), int), None)

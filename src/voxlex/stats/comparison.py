@@ -48,6 +48,7 @@ class Comparison:
     """
 
     entries: Sequence[Entry]
+    folds: np.ndarray
     ranking: pd.DataFrame
     differences: pd.DataFrame
     fold_scores: pd.DataFrame
@@ -114,6 +115,7 @@ def compare_entries(
     ]
     return Comparison(
         entries=entries,
+        folds=folds,
         ranking=_ranking(entries),
         differences=pd.DataFrame(
             [difference(*pair) for pair in combinations(predicted, 2)],

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from voxlex.core.significance import ALPHA
+from voxlex.core.text import ALPHA
 
 Kind = Literal["unpaired", "paired", "mixed"]
 
@@ -40,8 +40,8 @@ class Design:
     def __init__(self, labels: np.ndarray, groups: np.ndarray, strata: np.ndarray | None = None) -> None:
         self.classes, labels = np.unique(labels, return_inverse=True)
         keys = np.column_stack([np.zeros_like(labels) if strata is None else strata, groups, labels])
-        units, self._first_sample, self.unit_of_sample, self.sizes = np.unique(
-            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
+        units, self.unit_of_sample, self.sizes = np.unique(
+            keys, axis=0, return_inverse=True, return_counts=True
         )
         self.labels = units[:, 2]
         _, self.groups, widths = np.unique(units[:, :2], axis=0, return_inverse=True, return_counts=True)
@@ -62,16 +62,8 @@ class Design:
         return np.bincount(self.labels)
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        """Average values (samples, ...) by unit. Many float32 vectors stay float32, to save memory."""
-        means = values[self._first_sample]
-        small = means.size <= 2**24
-        means = np.ascontiguousarray(means, np.float64 if small else np.result_type(means, np.float32))
-        order = np.argsort(self.unit_of_sample, kind="stable")
-        ends = np.cumsum(self.sizes)
-        for unit in np.flatnonzero(self.sizes > 1):
-            members = order[ends[unit] - self.sizes[unit] : ends[unit]]
-            means[unit] = values[members].mean(axis=0, dtype=np.float64)
-        return means
+        """Average values (samples, ...) by unit."""
+        return means_by(values, self.unit_of_sample)
 
     def arrangements(self, limit: int, *, seed: int, batch: int) -> Iterator[np.ndarray]:
         """Yield labellings of the units as arrays (at most `batch`, units).
@@ -113,6 +105,19 @@ class Design:
     def label_sets(self, block: np.ndarray) -> Counter[tuple[int, ...]]:
         """How many groups of a block hold each set of classes."""
         return Counter(map(tuple, self.labels[block].tolist()))
+
+
+def means_by(values: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """The mean of the rows in each set, numbered from 0. Many float32 vectors stay so, to save memory."""
+    order, sizes = np.argsort(sets, kind="stable"), np.bincount(sets)
+    starts = np.cumsum(sizes) - sizes
+    means = values[order[starts]]
+    means = np.ascontiguousarray(
+        means, np.float64 if means.size <= 2**24 else np.result_type(means, np.float32)
+    )
+    for one in np.flatnonzero(sizes > 1):
+        means[one] = values[order[starts[one] : starts[one] + sizes[one]]].mean(axis=0, dtype=np.float64)
+    return means
 
 
 def _orderings(sets: Counter[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxlex.core.errors import VoxlexError
+from voxlex.core.errors import VoxlexError, some_of
+from voxlex.core.sample import Study
 
 
 def check_design(labels: Sequence[str], groups: Sequence[str]) -> None:
@@ -29,6 +30,17 @@ def check_design(labels: Sequence[str], groups: Sequence[str]) -> None:
     ]
     if problems:
         raise VoxlexError(*problems)
+
+
+def check_study(study: Study) -> None:
+    """Like `check_design`, with what voxlex itself did to the samples that may be the cause."""
+    try:
+        check_design(
+            [str(sample.label) for sample in study.samples], [sample.group for sample in study.samples]
+        )
+    except VoxlexError as error:
+        causes = study.regrouping, study.skipped and f"That is after skipping {some_of(study.skipped)}."
+        raise VoxlexError(*error.problems, *filter(None, causes)) from None
 
 
 def assign_folds(labels: np.ndarray, groups: np.ndarray, *, folds: int, seed: int) -> np.ndarray:

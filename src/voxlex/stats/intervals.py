@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxlex.core.significance import ALPHA
+from voxlex.core.text import ALPHA
 from voxlex.stats.design import Design
 
 # The folds' models share training samples, so their errors are correlated and vary more than they seem to.

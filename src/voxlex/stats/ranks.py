@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxlex.stats.contrasts import contrasts
-from voxlex.stats.design import Design
+from voxlex.stats.design import Design, means_by
 from voxlex.stats.testing import replicate_test
 
 
@@ -61,7 +61,7 @@ def group_means(values: np.ndarray, second: np.ndarray, groups: np.ndarray) -> t
     """The mean, class and group of each group's samples of one class. Groups are integers from 0."""
     known = np.isfinite(values)
     units, members = np.unique(2 * groups[known] + second[known], return_inverse=True)
-    return np.bincount(members, values[known]) / np.bincount(members), units % 2 == 1, units // 2
+    return means_by(values[known], members), units % 2 == 1, units // 2
 
 
 def group_rank_sum(values: np.ndarray, second: np.ndarray, groups: np.ndarray) -> RankSum:

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from voxlex.core.errors import VoxlexError, some_of
-from voxlex.core.significance import ALPHA
+from voxlex.core.text import ALPHA
+from voxlex.stats.design import means_by
 from voxlex.stats.permutation import PermutationTest, permutation_test
 
 FEWEST_REPLICATES = 2
@@ -86,9 +87,9 @@ class Layout:
 
     def normalise(self, values: np.ndarray) -> np.ndarray:
         """Pool values (samples, features) by replicate, less the mean of the controls in the same batch."""
-        parts = _means(values, self._part_of_sample)
-        controls = _means(parts[self._control_parts], self._batch_of_part[self._control_parts])
-        return _means(parts - controls[self._batch_of_part], self._replicate_of_part)
+        parts = means_by(values, self._part_of_sample)
+        controls = means_by(parts[self._control_parts], self._batch_of_part[self._control_parts])
+        return means_by(parts - controls[self._batch_of_part], self._replicate_of_part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +121,7 @@ class Profiles:
             (treated, layout.labels, 2),
         ):
             vectors, sets = self.vectors[chosen], np.unique(keys[chosen], return_inverse=True)[1]
-            squares = float(((vectors - _means(vectors, sets)[sets]) ** 2).sum())
+            squares = float(((vectors - means_by(vectors, sets)[sets]) ** 2).sum())
             if squares > 1e-20 * (self.vectors**2).sum():  # More than rounding.
                 return squares / (len(sets) - sets.max() - 1) / sources
         return 1.0
@@ -205,9 +206,3 @@ def most_permutations(conditions: int) -> int:
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 0)
-
-
-def _means(values: np.ndarray, sets: np.ndarray) -> np.ndarray:
-    """The mean of the rows in each set. Sets are numbered from 0 without gaps."""
-    members = np.split(np.argsort(sets, kind="stable"), np.cumsum(np.bincount(sets))[:-1])
-    return np.stack([values[rows].mean(axis=0, dtype=np.float64) for rows in members])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from voxlex.core.significance import ALPHA, format_p
+from voxlex.core.text import ALPHA, format_p
 from voxlex.stats.confounding import Confounder
 from voxlex.stats.design import replicates_to_confirm
 from voxlex.stats.intervals import Estimate

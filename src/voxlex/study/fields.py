@@ -9,12 +9,13 @@ from pathlib import Path
 
 from voxlex.core.errors import VoxlexError
 from voxlex.core.image import Shape
-from voxlex.core.options import InputOptions
 from voxlex.core.progress import track
+from voxlex.core.text import printable
 from voxlex.io.reading import Scene, open_scenes
+from voxlex.settings import Settings
 from voxlex.study import selection
-from voxlex.study.findings import Findings
-from voxlex.study.listing.rows import JOINER, Row
+from voxlex.study.listing.rows import Row
+from voxlex.study.remarks import Remarks
 
 MAX_SAMPLES = 2_000_000
 SceneKey = tuple[Path, int]
@@ -40,7 +41,7 @@ class Field:
     source: SceneKey
     place: int | None
     frame: int | None
-    label: str | None
+    label: tuple[str, ...]
     channels: tuple[int, ...]
     metadata: dict[str, str]
 
@@ -62,21 +63,21 @@ class Field:
         return self.scene_name + ("" if self.frame is None else f"_t{self.frame:04}")
 
 
-def list_fields(rows: list[Row], folder: Path, options: InputOptions, findings: Findings) -> list[Field]:
+def list_fields(rows: list[Row], folder: Path, options: Settings, remarks: Remarks) -> list[Field]:
     """Open every header once."""
     headers: dict[Path, Sequence[Scene]] = {}
     by_path = {row.path: row for row in reversed(rows)}
     for path in track(reversed(by_path), "Reading headers", len(by_path)):
-        with findings.collecting(by_path[path].origin):
+        with remarks.collecting(by_path[path].origin):
             headers[path] = open_scenes(path, axes=options.axes, spacing=options.spacing)
-    expander = _Expander(headers, relative_names(list(by_path), folder), options, findings)
+    expander = _Expander(headers, relative_names(list(by_path), folder), options, remarks)
     fields: list[Field] = []
     for row in rows:
         if row.path in headers:
-            with findings.collecting(row.origin):
+            with remarks.collecting(row.origin):
                 fields.extend(expander.fields(row))
         check_count(len(fields))
-    _check_one_reading(fields, findings)
+    _check_one_reading(fields, remarks)
     return fields
 
 
@@ -91,7 +92,7 @@ def relative_names(paths: list[Path], folder: Path) -> dict[Path, str]:
     if any(path.parts[:shared] != folder.parts or path == folder for path in paths):
         levels = zip(*(path.parent.parts for path in paths), strict=False)
         shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return {path: "/".join(path.parts[shared:]) for path in paths}
+    return {path: printable("/".join(path.parts[shared:])) for path in paths}
 
 
 class _Expander:
@@ -101,10 +102,10 @@ class _Expander:
         self,
         headers: dict[Path, Sequence[Scene]],
         names: dict[Path, str],
-        options: InputOptions,
-        findings: Findings,
+        options: Settings,
+        remarks: Remarks,
     ) -> None:
-        self.headers, self.names, self.options, self.findings = headers, names, options, findings
+        self.headers, self.names, self.options, self.remarks = headers, names, options, remarks
         self.sources = {path: _sources(scenes) for path, scenes in headers.items()}
         self.phases = selection.Phases(options.frame_labels)
         self.picking = set()
@@ -117,12 +118,12 @@ class _Expander:
         scenes, file = self.headers[row.path], row.listed_path
         picks = {column: row.cells.get(column, "") for column in self.picking}
         if any(picks.values()):
-            self.findings.note("The numbers in 'scene' and 'frame' columns count from 0.")
+            self.remarks.note("The numbers in 'scene' and 'frame' columns count from 0.")
         for place in selection.choose_scenes(scenes, picks.get("scene", ""), row.cells.get("well", ""), file):
             scene = scenes[place]
             for note in scene.image.notes:
-                self.findings.note(note, self.names[row.path])
-            channels = selection.choose_channels(scene, self.options.channels, file)
+                self.remarks.note(note, self.names[row.path])
+            channels = selection.choose_channels(scene.image, self.options.channels, file, alpha=scene.alpha)
             metadata = self._metadata(row, scene, several=len(scenes) > 1)
             frames = scene.image.data.shape[0]
             check_count(frames)
@@ -131,7 +132,7 @@ class _Expander:
                 if self.phases.stretches:
                     if (phase := self._phase(row, frame)) is None:
                         continue
-                    label = phase if label is None else f"{label}{JOINER}{phase}"
+                    label += (phase,)
                 yield Field(
                     row=row,
                     file_name=self.names[row.path],
@@ -160,7 +161,7 @@ class _Expander:
             )
         phase = self.phases.of(number)
         if phase is None:
-            self.findings.note("Frames that --frame-labels does not name were left out.", f"frame {number}")
+            self.remarks.note("Frames that --frame-labels does not name were left out.", f"frame {number}")
         return phase
 
 
@@ -181,14 +182,14 @@ def _sources(scenes: Sequence[Scene]) -> list[SceneKey]:
     return sources
 
 
-def _check_one_reading(fields: list[Field], findings: Findings) -> None:
+def _check_one_reading(fields: list[Field], remarks: Remarks) -> None:
     """A stack without axes is taken as ZYX, which is no safe guess if its fellows say otherwise."""
     assumed = next((field for field in fields if not field.scene.axes_stated), None)
     other = next(
         (field for field in fields if "Z" not in field.scene.axes and len(field.scene.axes) > 2), None
     )
     if assumed and other:
-        findings.problem(
+        remarks.problem(
             f"{assumed.file_name} does not name its axes, and {other.file_name} says {other.scene.axes}. "
             "Give one reading for all files, such as --axes ZYX, --axes CYX or --axes TYX."
         )

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from voxlex.core.options import InputOptions
 from voxlex.core.sample import Skipped
 from voxlex.core.wells import well_name
+from voxlex.settings import Settings
 from voxlex.study.fields import Field, SceneKey
-from voxlex.study.findings import Findings
-from voxlex.study.listing.rows import JOINER
+from voxlex.study.listing.rows import joined_names
+from voxlex.study.remarks import Remarks
 
 
-def without_repeats(fields: list[Field], findings: Findings) -> list[Field]:
+def without_repeats(fields: list[Field], remarks: Remarks) -> list[Field]:
     """The fields by name, each once."""
     kept: dict[Hashable, Field] = {}
     for field in sorted(fields, key=lambda field: (field.name, sorted(field.metadata.items()))):
@@ -21,44 +21,46 @@ def without_repeats(fields: list[Field], findings: Findings) -> list[Field]:
         if first is field:
             continue
         if (first.label, first.row.group) != (field.label, row.group):
-            findings.problem(
+            remarks.problem(
                 f"{_mention(first)} and {_mention(field)} are the same image, with different labels or "
                 "groups. Keep one, or say in a 'scene' or 'frame' column which part each means."
             )
         elif row.path != first.row.path and len(field.scene.files) > 1:
-            findings.note("Files that make up one image were counted once.", first.file_name)
+            remarks.note("Files that make up one image were counted once.", first.file_name)
         else:
             reason = f"it repeats {_mention(first)}"
-            findings.skipped.append(Skipped(f"{field.name} ({row.origin or 'again'})", reason))
+            remarks.skipped.append(Skipped(f"{field.name} ({row.origin or 'again'})", reason))
     return list(kept.values())
 
 
 def assign_groups(
-    fields: list[Field], options: InputOptions, findings: Findings, *, from_sheet: bool
+    fields: list[Field], options: Settings, remarks: Remarks, *, from_sheet: bool
 ) -> tuple[list[str], str]:
     """The group of each field, and where the groups came from."""
     several_plates = len({_plate(field) for field in fields}) > 1
-    owners: dict[SceneKey, tuple[Field, str]] = {}
+    owners: dict[SceneKey, tuple[Field, tuple[str, ...]]] = {}
     groups, origins = [], set()
     for field in fields:
-        owner, owners_group = owners.get(field.source, (field, ""))
+        owner, owners_group = owners.get(field.source, (field, ()))
         if field.row.group:
             group, origin = field.row.group, _named_origin(options, from_sheet)
         elif well := well_name(field.metadata.get("well", "")):
-            group, origin = f"{_plate(field)}{JOINER}{well}" if several_plates else well, "the plate's well"
+            group, origin = (_plate(field), well) if several_plates else (well,), "the plate's well"
         else:
-            group, origin = owner.scene_name, "the source file and scene"
+            group, origin = (owner.scene_name,), "the source file and scene"
         owners.setdefault(field.source, (field, group))
         if owners_group and group != owners_group:
-            findings.problem(
-                f"{_mention(owner)} is in the group '{owners_group}' and {_mention(field)} in '{group}', but "
+            remarks.problem(
+                f"{_mention(owner)} is in the group '{'_'.join(owners_group)}' and {_mention(field)} in "
+                f"'{'_'.join(group)}', but "
                 "they are parts of one scene, which are not independent. Give them the same group."
             )
         groups.append(group)
         origins.add(origin)
     if not from_sheet and not options.group:
-        _note_shared_names(fields, findings)
-    return groups, ", else ".join(
+        _note_shared_names(fields, remarks)
+    names = joined_names(groups)
+    return [names[group] for group in groups], ", else ".join(
         sorted(origins, key=lambda origin: ("source" in origin, "plate's" in origin))
     )
 
@@ -67,7 +69,7 @@ def _plate(field: Field) -> str:
     return field.metadata.get("plate") or field.metadata.get("batch", "")
 
 
-def _named_origin(options: InputOptions, from_sheet: bool) -> str:
+def _named_origin(options: Settings, from_sheet: bool) -> str:
     if options.group:
         return (
             f"the {'columns' if len(options.group) > 1 else 'column'} {', '.join(map(repr, options.group))}"
@@ -77,13 +79,13 @@ def _named_origin(options: InputOptions, from_sheet: bool) -> str:
     return "the sheet's 'group' column" if from_sheet else "the group folders"
 
 
-def _note_shared_names(fields: list[Field], findings: Findings) -> None:
+def _note_shared_names(fields: list[Field], remarks: Remarks) -> None:
     labels = defaultdict(set)
     for field in fields:
         if field.row.group:
             labels[field.row.group].add(field.row.label)
-    if shared := [group for group, found in labels.items() if len(found) > 1]:
-        findings.note(
+    if shared := ["_".join(group) for group, found in labels.items() if len(found) > 1]:
+        remarks.note(
             "A group with the same name in several classes is one replicate, measured under each condition. "
             "If they are different animals or dishes, give --group label group.",
             *shared,

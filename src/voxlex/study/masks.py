@@ -11,15 +11,15 @@ import numpy as np
 
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.image import Array, Image
-from voxlex.core.options import InputOptions
 from voxlex.core.sample import MaskReading, Sample, Skipped
 from voxlex.io.objects import Inventory, connected_pieces, take_inventory
 from voxlex.io.reading import Scene, open_scenes
 from voxlex.io.regions import keep_scenes
-from voxlex.io.stamps import stamp
+from voxlex.io.stamps import stamp_scenes
 from voxlex.io.views import mask_view
+from voxlex.settings import Settings
 from voxlex.study.fields import Field
-from voxlex.study.findings import Findings
+from voxlex.study.remarks import Remarks
 from voxlex.study.selection import whole_number
 
 MIN_VOXELS = 2
@@ -31,8 +31,8 @@ SCATTERED_FILL = 0.02
 class Masks:
     """Applies the masks of one study. With `headers_only`, regions are checked for shape but not read."""
 
-    def __init__(self, options: InputOptions, findings: Findings, *, headers_only: bool) -> None:
-        self.options, self.findings, self.headers_only = options, findings, headers_only
+    def __init__(self, options: Settings, remarks: Remarks, *, headers_only: bool) -> None:
+        self.options, self.remarks, self.headers_only = options, remarks, headers_only
         # Frames of a scene, and rows that pick objects of one label image, follow one another.
         self._scenes = lru_cache(8)(lambda path, axes: open_scenes(path, axes=axes))
         self._stamp = lru_cache(8)(lambda path, axes: stamp_scenes(self._scenes(path, axes)))
@@ -63,7 +63,7 @@ class Masks:
         if voxels < MIN_VOXELS:
             state = "holds one voxel" if voxels else "is empty"
             chosen = "" if reading.value is None else f" for the value {reading.value}"
-            self.findings.skipped.append(Skipped(whole.id, f"the mask {path.name} {state}{chosen}"))
+            self.remarks.skipped.append(Skipped(whole.id, f"the mask {path.name} {state}{chosen}"))
         elif divided:
             yield from self._objects(whole, found, path)
         else:
@@ -72,14 +72,14 @@ class Masks:
     def check_study(self) -> None:
         """What may be chance in one mask is a mistake when it holds for all."""
         if self._without_background and not self._with_background:
-            self.findings.problem(
+            self.remarks.problem(
                 f"No mask has a background of zero ({some_of(self._without_background)}), so each would "
                 "cover its whole image. Say which value is inside with --mask-value."
             )
         for path, values in () if self._with_several_ids else self._undivided:
             pieces = take_inventory(connected_pieces(values), str(path)).voxels
             if np.sum(pieces >= pieces.max() / 10) > 1:
-                self.findings.problem(
+                self.remarks.problem(
                     f"{path} is listed as objects, but has one value for {len(pieces):,} separate pieces. "
                     "Give --split-mask to make each piece a sample, or --mask objects to make one region of "
                     "them."
@@ -132,7 +132,7 @@ class Masks:
             return None
         per_frame = mask.data.shape[0] > 1
         if frames > 1 and not per_frame and not field.row.cells.get("frame"):
-            self.findings.note("A mask of one frame was applied to every frame of its time-lapse.", path.name)
+            self.remarks.note("A mask of one frame was applied to every frame of its time-lapse.", path.name)
         return MaskReading(place, (field.frame or 0) * per_frame, axes, self.options.mask_value)
 
     def _values(self, path: Path, reading: MaskReading) -> Array:
@@ -161,7 +161,7 @@ class Masks:
         else:
             self._with_background = True
         if len(values) > 2 and not self.options.split_mask:
-            self.findings.note(
+            self.remarks.note(
                 "Masks with many values were each taken as one region. If each value is a cell, give "
                 "--objects mask; to use one value, give --mask-value.",
                 path.name,
@@ -174,7 +174,7 @@ class Masks:
             self._undivided.append((path, self._values(path, whole.mask_reading)))
         fill = found.voxels / np.prod(found.last - found.first + 1, axis=1)
         if np.sum((found.voxels < TINY_VOXELS) | (fill < SCATTERED_FILL)) > max(2, len(fill) / 3):
-            self.findings.note(
+            self.remarks.note(
                 "Label images hold many tiny or scattered objects. They may have been resized smoothly, or "
                 "be pictures of intensities; resize labels by nearest neighbour.",
                 path.name,
@@ -185,16 +185,12 @@ class Masks:
             number, voxels = int(found.values[index]), int(found.voxels[index])
             name = f"{whole.id}_o{number:04}"
             if voxels < MIN_VOXELS:
-                self.findings.skipped.append(Skipped(name, "the object is one voxel"))
+                self.remarks.skipped.append(Skipped(name, "the object is one voxel"))
                 continue
             offset, shape = tuple(offsets[index].tolist()), tuple(shapes[index].tolist())
             yield replace(
                 whole, id=name, object=number, voxels=voxels, offset=offset, shape=shape, metadata=metadata
             )
-
-
-def stamp_scenes(scenes: Sequence[Scene]) -> str:
-    return stamp(file for scene in scenes for file in scene.files)
 
 
 def _mask_path(field: Field) -> Path:

@@ -10,22 +10,21 @@ import numpy as np
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.image import Spacing
 from voxlex.core.plan import Plan
-from voxlex.core.sample import Sample
+from voxlex.core.sample import Sample, Study
 
 # Beyond this, the coarser images hold too little of what the finer ones show.
 MAX_VOXEL_RATIO = 16
 
 
-def make_plan(
-    samples: Sequence[Sample], *, chosen_channels: bool = False
-) -> tuple[Plan, list[Sample], list[str]]:
-    """The plan, the samples with their channels in its order, and notes on what was assumed.
+def make_plan(study: Study, *, chosen_channels: bool = False) -> tuple[Study, Plan]:
+    """The study with its channels in the plan's order and notes on what was assumed, and the plan.
 
     With `chosen_channels` the user has said which channels correspond, so their names may differ.
     """
-    names = next((sample.channel_names for sample in samples if all(sample.channel_names)), ())
+    names = next((sample.channel_names for sample in study.samples if all(sample.channel_names)), ())
     samples = [
-        _with_channels(sample, names) if len(sample.channels) == len(names) else sample for sample in samples
+        _with_channels(sample, names) if len(sample.channels) == len(names) else sample
+        for sample in study.samples
     ]
     problems = [
         _disagreement(
@@ -60,22 +59,21 @@ def make_plan(
         spacing=(z, y, x),
         object_size=_to_half_octave(np.median(_diameters(samples, spacings, plan))),
         shape=(depth, height, width),
-        masked=any(sample.mask is not None for sample in samples),
+        masked=any(sample.masked for sample in samples),
     )
     if far := _far_from_grid(samples, plan):
         raise VoxlexError(
             f"The voxels of {far} are over {MAX_VOXEL_RATIO} times finer than the study's coarsest "
             f"({_in_words(plan.spacing)} µm). Check the files' calibration, or give --spacing."
         )
-    return plan, samples, _grid_notes(samples, spacings, plan)
+    return study.revised(samples, notes=_grid_notes(samples, spacings, plan)), plan
 
 
-def follow_plan(
-    samples: Sequence[Sample], plan: Plan, *, chosen_channels: bool = False
-) -> tuple[list[Sample], list[str]]:
-    """New samples with their channels in a model's order, and notes. Raises if they do not suit the model."""
-    if not chosen_channels:
-        samples = [_with_channels(sample, plan.channels) for sample in samples]
+def follow_plan(study: Study, plan: Plan, *, chosen_channels: bool = False) -> Study:
+    """A new study with its channels in a model's order, and notes. Raises if it does not suit the model."""
+    samples = [
+        sample if chosen_channels else _with_channels(sample, plan.channels) for sample in study.samples
+    ]
     numbered = plan.channels == tuple(str(number + 1) for number in range(len(plan.channels)))
     wanted = _channels_in_words(len(plan.channels), plan.rgb) + (
         "" if numbered else f" ({', '.join(plan.channels)})"
@@ -117,12 +115,12 @@ def follow_plan(
         notes.append(
             "The model's images had no voxel size, so these are taken to have the same magnification."
         )
-    if any((sample.mask is not None) != plan.masked for sample in samples):
+    if any(sample.masked != plan.masked for sample in samples):
         notes.append(
             f"The model was trained {'with' if plan.masked else 'without'} masks, and some of these images "
             "differ in that. Their scores are not comparable with the training run's."
         )
-    return list(samples), notes
+    return study.revised(samples, notes=notes)
 
 
 def spacing_of(sample: Sample, plan: Plan) -> Spacing:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from voxlex.core.errors import VoxlexError, some_of
+from voxlex.core.image import Image
 from voxlex.core.wells import well_name
 from voxlex.io.reading import Scene
 
@@ -18,20 +19,21 @@ def whole_number(text: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def choose_channels(scene: Scene, wanted: Sequence[str], file: str) -> tuple[int, ...]:
+def choose_channels(
+    image: Image, wanted: Sequence[str], file: str, *, alpha: bool = False
+) -> tuple[int, ...]:
     """Places from 0. By default all channels, without a picture's transparency."""
-    names = scene.image.channels
     if not wanted:
-        return tuple(range(len(names) - scene.alpha))
-    chosen = tuple(_channel(scene, word, file) for word in wanted)
+        return tuple(range(len(image.channels) - alpha))
+    chosen = tuple(_channel(image, word, file) for word in wanted)
     if len(set(chosen)) < len(chosen):
         raise VoxlexError(f"--channels {' '.join(wanted)} names one channel twice. Give each once.")
     return chosen
 
 
-def _channel(scene: Scene, word: str, file: str) -> int:
-    names = scene.image.channels
-    if scene.image.rgb and not any(names):
+def _channel(image: Image, word: str, file: str) -> int:
+    names = image.channels
+    if image.rgb and not any(names):
         names = ("red", "green", "blue", "alpha")[: len(names)]
     if (number := whole_number(word)) is not None and 1 <= number <= len(names):
         return number - 1

@@ -1,27 +1,15 @@
 """Samples with their maps, and the samples that went wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
-from voxlex.core.plan import Plan
-from voxlex.core.sample import Sample, Study
+from voxlex.assays.classification import Classification
+from voxlex.assays.experiment import Experiment
 from voxlex.imaging.pictures import channel_key
-from voxlex.report.elements import Element, Gallery, Note, Picture, Stack, Table, Text, Viewer
-from voxlex.report.style import shorten
+from voxlex.report.elements import Element, Gallery, Note, Table, Text, Viewer
 
 PICTURE_WIDTH = 160
-NAME_LENGTH = 23
-
-
-def call_captions(sample: Sample, classes: Sequence[str], probabilities: np.ndarray) -> tuple[str, str]:
-    """Who a sample is, and what the model made of it."""
-    name = sample.id if len(sample.id) <= NAME_LENGTH else f"…{sample.id[1 - NAME_LENGTH :]}"
-    return (
-        f"{name}\nlabelled {shorten(sample.label)}" if sample.label else name,
-        f"called {shorten(classes[int(probabilities.argmax())])}\nprobability {probabilities.max():.2f}",
-    )
 
 
 def map_key(classes: Sequence[str]) -> str:
@@ -30,10 +18,9 @@ def map_key(classes: Sequence[str]) -> str:
     return "Orange speaks for the class that the model chose, and blue against it."
 
 
-def map_elements(
-    stacks: Sequence[Stack], examples: Mapping[str, Sequence[Picture]], *, classes: Sequence[str], plan: Plan
-) -> list[Element]:
-    """The viewer and a gallery by class. Without stacks, the recipe has no maps."""
+def map_elements(run: Classification) -> list[Element]:
+    """The viewer, if the recipe has maps, and a gallery by class."""
+    stacks, examples, classes, plan = run.stacks, run.galleries, run.study.classes, run.described.plan
     choice = (
         "The samples below are taken at even steps through each class, from more to less confident"
         + ", as maximum projections" * plan.volumetric
@@ -66,7 +53,8 @@ def map_elements(
     ]
 
 
-def mistake_elements(mistakes: pd.DataFrame, pictures: Sequence[Picture], *, total: int) -> list[Element]:
+def mistake_elements(run: Classification) -> list[Element]:
+    mistakes, pictures, total = run.mistakes, run.mistake_pictures, len(run.predictions)
     if mistakes.empty:
         return [Text("No sample was misclassified.")]
     return [
@@ -80,9 +68,9 @@ def mistake_elements(mistakes: pd.DataFrame, pictures: Sequence[Picture], *, tot
     ]
 
 
-def sample_elements(study: Study, flags: Mapping[str, Sequence[str]]) -> list[Element]:
+def sample_elements(assay: Experiment) -> list[Element]:
     """What was analysed, skipped and flagged."""
-    groups = len({sample.group for sample in study.samples})
+    study, flags, groups = assay.study, assay.described.flags, len(assay.study.group_names)
     elements: list[Element] = [
         Text(
             f"{len(study.samples):,} samples in {groups:,} replicates were analysed, and "

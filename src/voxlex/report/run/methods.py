@@ -1,20 +1,18 @@
-"""A methods paragraph to adapt for a paper, and the files of the result."""
+"""A methods paragraph to adapt for a paper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from voxlex import __version__
+from voxlex.assays.classification import Classification
 from voxlex.core.citations import PITTMAN
-from voxlex.core.parts import Part
 from voxlex.core.plan import Plan
-from voxlex.core.sample import Study
 from voxlex.explain.blobs import STRONG_SHARE
 from voxlex.explain.haralick import LEVELS
+from voxlex.explain.measuring import PATCHES_A_SAMPLE
 from voxlex.report.elements import Bullets, Details, Element, Table, Text
-from voxlex.report.run.regions import Regions
-from voxlex.stats.assessment import Assessment
 
 HARALICK = (
     "Haralick, Shanmugam and Dinstein. Textural features for image classification. "
@@ -33,47 +31,13 @@ UMAP = (
     "reduction. arXiv:1802.03426 (2018)."
 )
 
-FILES = {
-    "predictions.csv": "Each sample's out-of-fold probabilities and decision.",
-    "recipe.toml": "Every setting. Give it to --recipe to repeat the run.",
-    "profiles.csv": "One vector a sample, for pycytominer and other tools.",
-    "model.voxlex": "The model fitted on all samples, for voxlex predict.",
-    "maps": "Maps as calibrated OME-TIFF.",
-    "tables/scores.csv": "Both models' scores.",
-    "tables/roc.csv": "The ROC curves.",
-    "tables/confusion.csv": "The confusion matrix.",
-    "tables/replicates.csv": "Scores of each replicate.",
-    "tables/channels.csv": "Each channel's share of the evidence.",
-    "tables/embedding.csv": "Each sample's place in the embedding, and its cluster.",
-    "tables/words.csv": "Every word's importance, weight, use and match in the folds.",
-    "tables/blobs.csv": "Every blob's size and place.",
-    "tables/blobs_by_class.csv": "Blobs of the evidence for each class, by sample.",
-    "tables/region_measures.csv": "Each sample's blob and texture measures.",
-    "tables/region_tests.csv": "The tests on those measures.",
-    "tables/texture_densities.csv": "Each class's densities of the texture features.",
-    "tables/time_course.csv": "Each group's mean scores, frame by frame.",
-    "tables/size_check.csv": "The scores on all samples and on those chosen by size.",
-    "tables/sizes.csv": "Each sample's size, and whether the split or the matching kept it.",
-    "tables/scaling_check.csv": "The scores under each intensity scaling.",
-    "tables/scaling_histograms.csv": "Each class's intensities under each scaling.",
-    "tables/mistakes.csv": "The misclassified samples.",
-}
 
-
-def methods_elements(
-    study: Study,
-    plan: Plan,
-    assessment: Assessment,
-    *,
-    parts: Sequence[Part],
-    settings: Mapping[str, Any],
-    regions: Regions | None,
-    embedding: str,
-) -> list[Element]:
-    """`settings` is the recipe as a dictionary, and `embedding` the method that was used, if any."""
+def methods_elements(run: Classification) -> list[Element]:
+    study, plan, assessment, regions = run.study, run.described.plan, run.assessment, run.regions
+    parts, settings = run.recipe.parts, run.recipe.to_dict(run.settings.stated(run.command))
     sentences = [
         f"In all, {len(study.samples):,} {'volumes' if plan.volumetric else 'images'} of "
-        f"{len(assessment.classes)} conditions, in {len({sample.group for sample in study.samples}):,} "
+        f"{len(assessment.classes)} conditions, in {len(study.group_names):,} "
         f"independent replicates, were analysed with voxlex {__version__} (recipe '{settings['name']}', "
         f"seed {settings['seed']}).",
         *dict.fromkeys(part.methods() for part in parts),
@@ -95,12 +59,12 @@ def methods_elements(
             f"voxels, found without labels. Blob size is a sample's size-weighted mean. "
             f"Thirteen Haralick features ({LEVELS} levels between the 1st and "
             "99th percentile, distance 1, averaged over directions) were measured on up to "
-            f"{regions.patches} patches of {regions.patch_text} voxels a sample, centred in blobs. Measures "
+            f"{PATCHES_A_SAMPLE} patches of {regions.patch_text} voxels a sample, centred in blobs. Measures "
             "were averaged by replicate and compared by permutation tests of Welch's statistic, with "
             "Benjamini–Hochberg control of the false discovery rate."
         )
         citations += [HARALICK, FALSE_DISCOVERY]
-    if embedding == "umap":
+    if run.embedding.method == "umap":
         sentences.append("Profiles were embedded by UMAP of their principal components.")
         citations.append(UMAP)
     return [

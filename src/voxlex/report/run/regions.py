@@ -2,64 +2,28 @@
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from voxlex.core.plan import Plan
-from voxlex.core.significance import format_p
+from voxlex.assays.classification import Classification
+from voxlex.core.text import format_p, number, shorten
 from voxlex.explain.blobs import STRONG_SHARE
 from voxlex.explain.haralick import FEATURES, LEVELS
+from voxlex.explain.measuring import PATCHES_A_SAMPLE
+from voxlex.explain.regions import Regions
 from voxlex.report import plots
-from voxlex.report.elements import Details, Element, Figure, Gallery, Note, Picture, Table, Text
+from voxlex.report.elements import Axes, Details, Element, Figure, Gallery, Note, Table, Text
 from voxlex.report.run.examples import PICTURE_WIDTH
-from voxlex.report.style import GREY, colours, number, shorten
-
-if TYPE_CHECKING:
-    import matplotlib.figure
+from voxlex.report.style import GREY, colours
 
 NO_BLOBS = "No voxel is above the threshold, so there is nothing to measure."
 MOST_CLASS_PANELS = 6
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Regions:
-    """The regions of strong evidence in a study.
-
-    Attributes
-    ----------
-    patch, patches
-        A texture patch's size in voxels, and how many a sample gives at most.
-    samples, by_class, densities, tests
-        The tables region_measures, blobs_by_class, texture_densities and region_tests.
-    confirmed
-        Whether the study as a whole shows a difference.
-    windowed
-        How many samples were too large to be measured whole.
-    """
-
-    classes: tuple[str, ...]
-    plan: Plan
-    threshold: float
-    patch: tuple[int, ...]
-    patches: int
-    samples: pd.DataFrame
-    by_class: pd.DataFrame
-    densities: pd.DataFrame
-    tests: pd.DataFrame
-    thumbnails: Sequence[Picture]
-    confirmed: bool
-    windowed: int
-    mixed_spacing: bool
-
-    @property
-    def patch_text(self) -> str:
-        return " × ".join(map(str, self.patch[self.plan.axes]))
-
-
-def blob_elements(regions: Regions, examples: Sequence[Picture]) -> list[Element]:
+def blob_elements(run: Classification) -> list[Element]:
+    if (regions := run.regions) is None:
+        return []
     if not regions.samples["blob count"].any():
         return [Note(NO_BLOBS)]
     tests = regions.tests[~regions.tests["feature"].isin(FEATURES)]
@@ -71,8 +35,8 @@ def blob_elements(regions: Regions, examples: Sequence[Picture]) -> list[Element
     }
     shown = regions.classes[:MOST_CLASS_PANELS]
 
-    def draw_by_class(figure: "matplotlib.figure.Figure") -> None:
-        grid = figure.subplots(2, len(shown), sharex=True, sharey="row", squeeze=False)
+    def draw_by_class(whole: Axes) -> None:
+        grid = plots.panels(whole, 2, len(shown), sharex=True, sharey="row")
         for column, name in zip(grid.T, shown, strict=True):
             rows = regions.by_class[regions.by_class["evidence_for"] == name]
             for axes, measure in zip(column, titles, strict=False):
@@ -82,7 +46,7 @@ def blob_elements(regions: Regions, examples: Sequence[Picture]) -> list[Element
                 axes.set_ylabel(titles[measure] if name == shown[0] else "")
                 axes.set_xticks([])
             column[0].set_title(f"Evidence for\n{shorten(name, 20)}", size=8.5)
-        plots.class_legend(axes, regions.classes)
+        plots.class_legend(whole, regions.classes)
 
     elements: list[Element] = [
         Text(
@@ -90,7 +54,7 @@ def blob_elements(regions: Regions, examples: Sequence[Picture]) -> list[Element
             f"study's voxels, by one threshold for all samples ({number(regions.threshold)} log-odds). "
             "Evidence for any class counts, so the regions do not depend on a sample's own label."
         ),
-        Gallery(examples, "Typical samples, with their blobs outlined in magenta", PICTURE_WIDTH),
+        Gallery(regions.pictures, "Typical samples, with their blobs outlined in magenta", PICTURE_WIDTH),
         _superplots("blobs", regions, tests, list(titles.values())),
         *_test_table(regions, tests, list(titles.values())),
         Details(
@@ -115,7 +79,9 @@ def blob_elements(regions: Regions, examples: Sequence[Picture]) -> list[Element
     return elements
 
 
-def texture_elements(regions: Regions) -> list[Element]:
+def texture_elements(run: Classification) -> list[Element]:
+    if (regions := run.regions) is None:
+        return []
     if regions.densities.empty:
         return [Note(NO_BLOBS)]
     every = regions.tests[regions.tests["feature"].isin(FEATURES)]
@@ -123,19 +89,19 @@ def texture_elements(regions: Regions) -> list[Element]:
     tests = every[every["channel"] == channel]
     densities = regions.densities[regions.densities["channel"] == channel]
 
-    def draw_densities(figure: "matplotlib.figure.Figure") -> None:
+    def draw_densities(whole: Axes) -> None:
         hues = dict(zip(regions.classes, colours(len(regions.classes)), strict=True))
-        for axes, feature in zip(_panels(figure, len(FEATURES), 5), FEATURES, strict=True):
+        for axes, feature in zip(plots.flowing_panels(whole, len(FEATURES), 5), FEATURES, strict=True):
             for label, curve in densities[densities["feature"] == feature].groupby("label"):
                 axes.plot(curve["value"], curve["density"], color=hues[label], linewidth=1.3)
             axes.set(xlabel=feature.capitalize(), yticks=[], ylim=(0, None))
             axes.locator_params(axis="x", nbins=3)
             axes.spines["left"].set_visible(False)
-        plots.class_legend(axes, regions.classes)
+        plots.class_legend(whole, regions.classes)
 
     elements: list[Element] = [
         Text(
-            f"Haralick's features describe the image inside the blobs: up to {regions.patches} patches of "
+            f"Haralick's features describe the image inside the blobs: up to {PATCHES_A_SAMPLE} patches of "
             f"{regions.patch_text} voxels a sample, with each sample's brightness cut into {LEVELS} levels."
             + (
                 f" The figures show the channel that differs most, {channel}; the table has all."
@@ -162,11 +128,6 @@ def texture_elements(regions: Regions) -> list[Element]:
     return elements
 
 
-def _panels(figure: "matplotlib.figure.Figure", count: int, columns: int) -> list[Any]:
-    grid = figure.add_gridspec(-(-count // columns), columns)
-    return [figure.add_subplot(grid[place]) for place in range(count)]
-
-
 def _superplots(name: str, regions: Regions, tests: pd.DataFrame, titles: Sequence[str]) -> Figure:
     samples, classes = regions.samples, regions.classes
     columns = min(
@@ -175,9 +136,9 @@ def _superplots(name: str, regions: Regions, tests: pd.DataFrame, titles: Sequen
     # Many small panels share a key; a few large ones name their classes.
     keyed = len(tests) > 3 or len(classes) > 8
 
-    def draw(figure: "matplotlib.figure.Figure") -> None:
+    def draw(whole: Axes) -> None:
         for axes, title, test in zip(
-            _panels(figure, len(tests), columns), titles, tests.itertuples(), strict=True
+            plots.flowing_panels(whole, len(tests), columns), titles, tests.itertuples(), strict=True
         ):
             plots.superplot(
                 axes, samples[test.measure], labels=samples["label"], groups=samples["group"], classes=classes
@@ -192,7 +153,7 @@ def _superplots(name: str, regions: Regions, tests: pd.DataFrame, titles: Sequen
             if keyed:
                 axes.set_xticks([])
         if keyed:
-            plots.class_legend(axes, classes)
+            plots.class_legend(whole, classes)
 
     size = 9.6, -(-len(tests) // columns) * (2.1 if keyed else 3.4)
     return Figure(name, draw, plots.superplot_key(samples["label"], samples["group"]), size)

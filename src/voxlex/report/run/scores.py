@@ -1,46 +1,33 @@
 """The verdict, and the scores behind it."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from voxlex.core.significance import format_p
+from voxlex.assays.classification import Classification
+from voxlex.core.text import format_p, shorten
+from voxlex.explain.findings import describe_findings
 from voxlex.report import plots
-from voxlex.report.elements import Details, Element, Figure, Headline, Note, Numbers, Table, Text
-from voxlex.report.style import GREY, INK, PALETTE, shorten
+from voxlex.report.elements import Axes, Details, Element, Figure, Headline, Note, Numbers, Table, Text
+from voxlex.report.style import GREY, INK, PALETTE
 from voxlex.stats.assessment import Assessment
 from voxlex.stats.intervals import Estimate
-
-if TYPE_CHECKING:
-    import matplotlib.figure
 
 MODEL_COLOURS = INK, "#9aa4b0"
 
 
-def verdict_elements(assessment: Assessment, *, findings: str, notes: Sequence[str]) -> list[Element]:
-    """The answer in plain words. `findings` says what the difference looks like, if anything can be said."""
-    verdict = assessment.verdict
+def verdict_elements(run: Classification) -> list[Element]:
+    """The answer in plain words, what the difference looks like, and what was assumed."""
+    assessment, verdict, notes = run.assessment, run.assessment.verdict, list(run.study.notes)
+    findings = describe_findings(run.regions) if run.regions else ""
+    if skipped := len(run.study.skipped):
+        notes.append(f"{skipped:,} {'sample was' if skipped == 1 else 'samples were'} skipped: see Samples.")
     clear = verdict.outcome == "different" and not verdict.cautions
     negative = verdict.outcome == "no evidence of a difference"
     numbers = [
-        (
-            f"{assessment.accuracy.value:.2f}",
-            "Balanced accuracy",
-            _interval(assessment.accuracy),
-        ),
-        (
-            f"{assessment.shortcut_accuracy.value:.2f}",
-            "Size and brightness alone",
-            _interval(assessment.shortcut_accuracy),
-        ),
+        _with_interval("Balanced accuracy", assessment.accuracy),
+        _with_interval("Size and brightness alone", assessment.shortcut_accuracy),
         (f"{assessment.scores.auc:.2f}", "AUC", "chance 0.50"),
-        (
-            format_p(assessment.test.p_value),
-            "p-value",
-            f"on {len(np.unique(assessment.replicates.groups)):,} replicates",
-        ),
+        (format_p(assessment.test.p_value), "p-value", f"on {len(run.study.group_names):,} replicates"),
     ]
     return [
         Headline(
@@ -53,22 +40,21 @@ def verdict_elements(assessment: Assessment, *, findings: str, notes: Sequence[s
     ]
 
 
-def score_elements(
-    assessment: Assessment,
-    replicates: pd.DataFrame,
-    *,
-    labels: np.ndarray,
-    groups: np.ndarray,
-    probabilities: np.ndarray,
-) -> list[Element]:
+def score_elements(run: Classification) -> list[Element]:
     """ROC, confusion and scores by replicate, all from models that had not seen the replicate."""
-    classes, scores = assessment.classes, assessment.scores
+    assessment, probabilities = run.assessment, run.validation.probabilities
+    classes, labels, groups, scores = (
+        assessment.classes,
+        run.study.labels,
+        run.study.groups,
+        assessment.scores,
+    )
+    replicates = assessment.tables(run.study.group_names)["replicates"]
     two, names = len(classes) == 2, np.array(classes, object)
     side = min(8.0, max(3.5, 1.7 + 0.3 * len(classes)))
     shown = probabilities[:, 1] if two else probabilities[np.arange(len(labels)), labels]
 
-    def draw_replicates(figure: "matplotlib.figure.Figure") -> None:
-        axes = figure.subplots()
+    def draw_replicates(axes: Axes) -> None:
         axes.axhline(1 / len(classes), color=GREY, linewidth=0.8, linestyle="--")
         plots.superplot(axes, shown, labels=names[labels], groups=groups, classes=classes)
         axes.set(
@@ -98,7 +84,7 @@ def score_elements(
         ),
         Figure(
             "accuracy",
-            lambda figure: _draw_accuracy(figure, assessment),
+            lambda axes: _draw_accuracy(axes, assessment),
             "Both models, with 95% intervals. The dashed line is chance.",
         ),
         Figure(
@@ -109,16 +95,14 @@ def score_elements(
         ),
         Figure(
             "roc",
-            lambda figure: plots.roc(
-                figure.subplots(), _roc_curves(assessment), hues=MODEL_COLOURS if two else ()
-            ),
+            lambda axes: plots.roc(axes, _roc_curves(assessment), hues=MODEL_COLOURS if two else ()),
             f"ROC curves of '{classes[1]}' against '{classes[0]}'."
             if two
             else "ROC curve of each class against the rest.",
         ),
         Figure(
             "confusion",
-            lambda figure: plots.confusion(figure.subplots(), scores.confusion, classes),
+            lambda axes: plots.confusion(axes, scores.confusion, classes),
             "Confusion matrix: numbers of samples, shaded by their share of the true class.",
             (side + 1.1, side + 0.1),
         ),
@@ -140,12 +124,11 @@ def _roc_curves(assessment: Assessment) -> list[tuple[str, np.ndarray, np.ndarra
     ]
 
 
-def channel_elements(shares: Mapping[str, float]) -> list[Element]:
-    if not shares:
+def channel_elements(run: Classification) -> list[Element]:
+    if not (shares := run.channel_shares):
         return []
 
-    def draw(figure: "matplotlib.figure.Figure") -> None:
-        axes = figure.subplots()
+    def draw(axes: Axes) -> None:
         bars = axes.barh(
             range(len(shares)), [100 * share for share in shares.values()], 0.6, color=PALETTE[0]
         )
@@ -160,12 +143,11 @@ def channel_elements(shares: Mapping[str, float]) -> list[Element]:
     return [Figure("channels", draw, caption, (6.0, 0.9 + 0.32 * len(shares)))]
 
 
-def _interval(estimate: Estimate) -> str:
-    return f"95% interval {estimate.low:.2f}–{estimate.high:.2f}"
+def _with_interval(name: str, estimate: Estimate) -> tuple[str, str, str]:
+    return f"{estimate.value:.2f}", name, f"95% interval {estimate.low:.2f}–{estimate.high:.2f}"
 
 
-def _draw_accuracy(figure: "matplotlib.figure.Figure", assessment: Assessment) -> None:
-    axes = figure.subplots()
+def _draw_accuracy(axes: Axes, assessment: Assessment) -> None:
     axes.axhline(1 / len(assessment.classes), color=GREY, linewidth=0.8, linestyle="--")
     for place, (value, low, high) in enumerate([assessment.accuracy, assessment.shortcut_accuracy]):
         axes.errorbar(

@@ -1,37 +1,24 @@
 """What the words that matter most look like."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from voxlex.assays.classification import Classification
+from voxlex.core.text import shorten
 from voxlex.report import plots
-from voxlex.report.elements import Element, Figure, Gallery, Picture, Table, Text
-from voxlex.report.style import GREY, colours, shorten
-
-if TYPE_CHECKING:
-    import matplotlib.figure
+from voxlex.report.elements import Axes, Element, Figure, Gallery, Table, Text
+from voxlex.report.style import GREY, colours
 
 
-@dataclass(frozen=True, eq=False)
-class Words:
-    """`table` is tables/words.csv, the most important first; `galleries` belong to its first rows."""
-
-    classes: tuple[str, ...]
-    folds: int
-    table: pd.DataFrame
-    galleries: Sequence[Sequence[Picture]]
-
-
-def word_elements(words: Words) -> list[Element]:
-    top, classes = words.table.head(len(words.galleries)), words.classes
+def word_elements(run: Classification) -> list[Element]:
+    if (words := run.words) is None:
+        return []
+    top, classes = words.table.head(len(words.galleries)), run.study.classes
     blocks = top["block"] + " " if words.table["block"].nunique() > 1 else "Word "
     names = (blocks + top["word"].astype(str)).tolist()
     use, evidence = (top[[f"{kind}_{name}" for name in classes]].to_numpy() for kind in ("use", "evidence"))
 
-    def draw(figure: "matplotlib.figure.Figure") -> None:
+    def draw(whole: Axes) -> None:
         panels = {
             "Use (% of a sample's points)": 100 * use,
             "Evidence for the true class (log-odds)": evidence,
@@ -40,7 +27,7 @@ def word_elements(words: Words) -> list[Element]:
         if len(classes) == 2:  # Evidence is measured from midway, so both classes have the same.
             hues[1] = [GREY]
         for axes, (title, values), own in zip(
-            figure.subplots(1, 2, sharey=True), panels.items(), hues, strict=True
+            plots.panels(whole, 1, 2, sharey=True)[0], panels.items(), hues, strict=True
         ):
             height = 0.8 / len(own)
             for place, colour in enumerate(own):
@@ -50,9 +37,9 @@ def word_elements(words: Words) -> list[Element]:
             axes.axvline(0, color=GREY, linewidth=0.7)
             axes.set_yticks(range(len(top)), [shorten(name) for name in names])
             axes.set(xlabel=title, ylim=(len(top) - 0.5, -0.5))
-        plots.class_legend(axes, classes)
+        plots.class_legend(whole, classes)
 
-    out_of_folds = f"{{}} of {words.folds}".format
+    out_of_folds = f"{{}} of {run.assessment.folds}".format
     summary = {
         "Word": names,
         "Importance": top["importance"].map("{:.1%}".format),

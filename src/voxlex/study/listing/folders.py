@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 from voxlex.core.errors import VoxlexError
 from voxlex.io.formats import SUFFIXES
 from voxlex.io.reading import is_image
-from voxlex.study.findings import Findings
 from voxlex.study.listing.patterns import stack_name, stack_template
 from voxlex.study.listing.records import MAX_ROWS, Listing, Record
+from voxlex.study.remarks import Remarks
 
 # The column that a file belongs in, by the end of its name or by the folder that holds it.
 MASK_ENDINGS = {
@@ -33,34 +33,34 @@ def list_file(path: Path) -> Listing:
     return Listing(path.parent, [Record({"path": path.name})])
 
 
-def list_folder(folder: Path, findings: Findings, slice_pattern: str | None) -> Listing:
+def list_folder(folder: Path, remarks: Remarks, slice_pattern: str | None) -> Listing:
     """One record an image, with the columns that a sheet of the same study would have."""
-    found = islice(_walk(folder, findings, (folder.resolve(),)), MAX_ROWS + 1)
+    found = islice(_walk(folder, remarks, (folder.resolve(),)), MAX_ROWS + 1)
     files = [PurePosixPath(path.relative_to(folder).as_posix()) for path in found]
     if len(files) > MAX_ROWS:
         raise VoxlexError(f"{folder} holds more than {MAX_ROWS:,} images. Split the study.")
     images = [file for file in files if _mask_column(file) is None]
     if not images:
         raise VoxlexError(
-            *findings.problems,
+            *remarks.problems,
             f"{folder} holds no images{', only masks' if files else ''}. Give a folder laid out as "
             f"class/image, or a sample sheet. voxlex reads {', '.join(SUFFIXES)}.",
         )
-    masks = _pair_masks(images, files, findings, slice_pattern)
+    masks = _pair_masks(images, files, remarks, slice_pattern)
     return Listing(
         folder, [Record({"path": str(image), **_place(image), **masks[image]}) for image in images]
     )
 
 
-def _walk(folder: Path, findings: Findings, above: tuple[Path, ...]) -> Iterator[Path]:
+def _walk(folder: Path, remarks: Remarks, above: tuple[Path, ...]) -> Iterator[Path]:
     try:
         children = sorted(folder.iterdir())
     except OSError as error:
-        findings.problem(f"{folder} cannot be listed ({error.strerror}). Check its permissions.")
+        remarks.problem(f"{folder} cannot be listed ({error.strerror}). Check its permissions.")
         return
     names = {child.name for child in children}
     if len(above) > 1 and any(marks <= names for marks in _RESULT_FILES):
-        findings.note("Folders of earlier results were ignored.", folder.name)
+        remarks.note("Folders of earlier results were ignored.", folder.name)
         return
     for child in children:
         if child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES:
@@ -68,9 +68,9 @@ def _walk(folder: Path, findings: Findings, above: tuple[Path, ...]) -> Iterator
         if is_image(child) and not _stem(child.name).lower().endswith(_CELLPOSE_PICTURES):
             yield child
         elif not child.is_dir():
-            findings.note("Files that are not images to analyse were ignored.", child.name)
+            remarks.note("Files that are not images to analyse were ignored.", child.name)
         elif (real := child.resolve()) not in above:  # A link may lead back up.
-            yield from _walk(child, findings, (*above, real))
+            yield from _walk(child, remarks, (*above, real))
 
 
 def _stem(name: str) -> str:
@@ -109,7 +109,7 @@ def _pairing_key(file: PurePosixPath) -> tuple[str, ...]:
 
 
 def _pair_masks(
-    images: list[PurePosixPath], files: list[PurePosixPath], findings: Findings, slice_pattern: str | None
+    images: list[PurePosixPath], files: list[PurePosixPath], remarks: Remarks, slice_pattern: str | None
 ) -> dict[PurePosixPath, dict[str, str]]:
     owners = defaultdict(list)
     for image in images:
@@ -121,8 +121,8 @@ def _pair_masks(
         if (column := _mask_column(mask)) is None:
             continue
         if _pairing_key(mask) not in owners:
-            findings.note("Files named like masks have no image of that name, and were ignored.", str(mask))
+            remarks.note("Files named like masks have no image of that name, and were ignored.", str(mask))
         for image in owners.get(_pairing_key(mask), ()):
             if (other := paired[image].setdefault(column, str(mask))) != str(mask):
-                findings.problem(f"{image} has two masks, {other} and {mask}. Move one away.")
+                remarks.problem(f"{image} has two masks, {other} and {mask}. Move one away.")
     return paired

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from voxlex.core.errors import VoxlexError
-from voxlex.study.findings import Findings
+from voxlex.core.text import printable
+from voxlex.study.remarks import Remarks
 
 
 class Locator:
-    def __init__(self, folder: Path, findings: Findings) -> None:
+    def __init__(self, folder: Path, remarks: Remarks) -> None:
         self._folder = folder
-        self._findings = findings
+        self._findings = remarks
         self._contents: dict[Path, dict[str, list[Path]]] = {}
 
     def locate(self, listed: str) -> Path:
@@ -64,4 +65,4 @@ class Locator:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", printable(name)).casefold()

@@ -1,17 +1,18 @@
 """What the columns of a listing mean, given the options."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from voxlex.core.errors import VoxlexError, some_of
-from voxlex.core.options import InputOptions
-from voxlex.study.findings import Findings
+from voxlex.core.text import printable
+from voxlex.settings import Settings
 from voxlex.study.listing import patterns
 from voxlex.study.listing.paths import Locator
 from voxlex.study.listing.records import Listing, Record, column_key
+from voxlex.study.remarks import Remarks
 
-JOINER = "_"
 _MASK_COLUMNS = ("mask", "objects")
 
 
@@ -21,6 +22,8 @@ class Row:
 
     Attributes
     ----------
+    label, group
+        Their cells, which `joined_names` makes one name of.
     mask
         A file, or the name of a label image that an OME-Zarr keeps with the image.
     objects
@@ -32,27 +35,36 @@ class Row:
     origin: str
     path: Path
     listed_path: str
-    label: str | None
-    group: str | None
+    label: tuple[str, ...]
+    group: tuple[str, ...]
     mask: Path | str | None
     objects: bool
     cells: dict[str, str]
 
 
-def read_rows(listing: Listing, options: InputOptions, findings: Findings, *, labelled: bool) -> list[Row]:
+def read_rows(listing: Listing, options: Settings, remarks: Remarks, *, labelled: bool) -> list[Row]:
     records = listing.records
     if options.slice_pattern:
-        records = _stacked(records, options.slice_pattern, findings)
+        records = _stacked(records, options.slice_pattern, remarks)
     if options.name_pattern:
-        records = _with_name_fields(records, options.name_pattern, findings)
+        records = _with_name_fields(records, options.name_pattern, remarks)
     if not records:
         return []
-    reader = _RowReader(listing, records, options, findings, labelled)
+    reader = _RowReader(listing, records, options, remarks, labelled)
     rows = []
     for record in records:
-        with findings.collecting(record.origin):
+        with remarks.collecting(record.origin):
             rows.append(reader.read(record))
     return rows
+
+
+def joined_names(cells: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+    """One name for each set of cells, such as WT_taxol. Sets that would share a name are spelled out."""
+    names = {parts: "_".join(parts) for parts in cells}
+    counts = Counter(names.values())
+    return {
+        parts: name if counts[name] == 1 or len(parts) == 1 else str(parts) for parts, name in names.items()
+    }
 
 
 class _RowReader:
@@ -60,32 +72,32 @@ class _RowReader:
         self,
         listing: Listing,
         records: list[Record],
-        options: InputOptions,
-        findings: Findings,
+        options: Settings,
+        remarks: Remarks,
         labelled: bool,
     ) -> None:
-        self.listing, self.options, self.findings, self.labelled = listing, options, findings, labelled
-        self.locator = Locator(listing.folder, findings)
+        self.listing, self.options, self.remarks, self.labelled = listing, options, remarks, labelled
+        self.locator = Locator(listing.folder, remarks)
         self.filled = {name: None for record in records for name, cell in record.cells.items() if cell}
         self.label_columns = self._columns(options.label, "label")
         self.group_columns = self._columns(options.group, "group")
         self.mask_option = options.mask or options.objects
         self.mask_column = self._column(self.mask_option or "")
         if labelled and not self.label_columns and not options.frame_labels:
-            raise VoxlexError(*findings.problems, self._no_labels())
+            raise VoxlexError(*remarks.problems, self._no_labels())
 
     def read(self, record: Record) -> Row:
         cells = record.cells
         if not cells["path"]:
             raise VoxlexError("it names no image. Fill in its path, or delete the row.")
         # Everything is tried before anything is raised, so that one pass shows all that is wrong with a row.
-        found = Findings()
+        found = Remarks()
         with found.collecting():
             path = self.locator.locate(cells["path"])
         with found.collecting():
-            label = self._joined(cells, self.label_columns, required=self.labelled)
+            label = self._cells(cells, self.label_columns, required=self.labelled)
         with found.collecting():
-            group = self._joined(
+            group = self._cells(
                 cells, self.group_columns, required=self.labelled and bool(self.listing.sheet)
             )
         with found.collecting():
@@ -96,12 +108,12 @@ class _RowReader:
         return Row(
             origin=record.origin,
             path=path,
-            listed_path=cells["path"],
+            listed_path=printable(cells["path"]),
             label=label,
             group=group,
             mask=mask,
             objects=objects,
-            cells={name: cells.get(name, "") for name in self.filled if name not in used},
+            cells={name: printable(cells.get(name, "")) for name in self.filled if name not in used},
         )
 
     def _column(self, wanted: str) -> str | None:
@@ -110,7 +122,7 @@ class _RowReader:
     def _columns(self, wanted: Sequence[str], default: str) -> list[str]:
         if absent := [name for name in wanted if self._column(name) is None]:
             raise VoxlexError(
-                *self.findings.problems,
+                *self.remarks.problems,
                 f"--{default} names the column '{absent[0]}', which is absent or empty. "
                 f"Choose from: {some_of(list(self.filled), most=30)}.",
             )
@@ -127,12 +139,12 @@ class _RowReader:
             "list them in a sample sheet, or take labels from file names with --name-pattern '{label}_*'."
         )
 
-    def _joined(self, cells: dict[str, str], columns: list[str], *, required: bool) -> str | None:
+    def _cells(self, cells: dict[str, str], columns: list[str], *, required: bool) -> tuple[str, ...]:
         empty = [column for column in columns if not cells.get(column)]
         if empty and required:
             fix = "Fill it in" if self.listing.sheet else "Move it into a class folder"
             raise VoxlexError(f"{cells['path']} has no {empty[0]}. {fix}, or leave the image out.")
-        return None if empty or not columns else JOINER.join(cells[column] for column in columns)
+        return () if empty else tuple(printable(cells[column]) for column in columns)
 
     def _mask(self, cells: dict[str, str]) -> tuple[Path | str | None, bool]:
         if self.mask_option and self.mask_column is None:
@@ -151,17 +163,17 @@ class _RowReader:
         return self.locator.locate(cells[given[0]]), objects
 
 
-def _with_name_fields(records: Iterable[Record], pattern: str, findings: Findings) -> list[Record]:
+def _with_name_fields(records: Iterable[Record], pattern: str, remarks: Remarks) -> list[Record]:
     patterns.check_name_pattern(pattern)
     extended = []
     for record in records:
-        with findings.collecting(record.origin):
+        with remarks.collecting(record.origin):
             fields = patterns.name_fields(pattern, record.cells["path"].replace("\\", "/"))
             extended.append(replace(record, cells={**record.cells, **fields, "path": record.cells["path"]}))
     return extended
 
 
-def _stacked(records: Iterable[Record], pattern: str, findings: Findings) -> list[Record]:
+def _stacked(records: Iterable[Record], pattern: str, remarks: Remarks) -> list[Record]:
     """One record a stack, whose path is a pattern that the reader of slices understands."""
     patterns.check_slice_pattern(pattern)
     stacks: dict[str, Record] = {}
@@ -169,7 +181,7 @@ def _stacked(records: Iterable[Record], pattern: str, findings: Findings) -> lis
     for record in records:
         path = record.cells["path"].replace("\\", "/")
         if (template := patterns.stack_template(pattern, path)) is None:
-            findings.note("Files that do not fit the slice pattern are samples of their own.", path)
+            remarks.note("Files that do not fit the slice pattern are samples of their own.", path)
             others.append(record)
             continue
         cells = {name: cell for name, cell in record.cells.items() if cell} | {"path": template}
@@ -178,7 +190,7 @@ def _stacked(records: Iterable[Record], pattern: str, findings: Findings) -> lis
         first = stacks.get(template, replace(record, cells=cells))
         differing = {name for name in cells if first.cells.get(name, cells[name]) != cells[name]}
         if differing & {"label", "group", *_MASK_COLUMNS}:
-            findings.problem(
+            remarks.problem(
                 f"The files of {template} differ in label, group or mask. Give them the same, or list the "
                 "stack in one row."
             )

@@ -11,8 +11,8 @@ import numpy as np
 
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.io.tables import restore_text
-from voxlex.study.findings import Findings
 from voxlex.study.listing.records import MAX_ROWS, Listing, Record, column_key, column_name
+from voxlex.study.remarks import Remarks
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -29,14 +29,14 @@ def is_sheet(path: Path) -> bool:
     return path.suffix.lower() in TEXT_SUFFIXES + WORKBOOK_SUFFIXES and path.is_file()
 
 
-def list_sheet(path: Path, findings: Findings) -> Listing:
+def list_sheet(path: Path, remarks: Remarks) -> Listing:
     if path.stat().st_size > MAX_BYTES:
         raise VoxlexError(f"{path.name} is larger than {MAX_BYTES >> 20} MiB. Split the sheet.")
     rows = _workbook_rows(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_rows(path)
-    return list_rows(rows, path.name, path.parent, findings)
+    return list_rows(rows, path.name, path.parent, remarks)
 
 
-def list_rows(rows: Iterable[Iterable[object]], name: str, folder: Path, findings: Findings) -> Listing:
+def list_rows(rows: Iterable[Iterable[object]], name: str, folder: Path, remarks: Remarks) -> Listing:
     """The rows below the header, which is the first row with a cell that says 'path'.
 
     Cells may be of any type. Messages call the table `name`, and relative paths start at `folder`.
@@ -56,9 +56,9 @@ def list_rows(rows: Iterable[Iterable[object]], name: str, folder: Path, finding
             raise VoxlexError(f"{name} has more than {MAX_ROWS:,} rows. Split the sheet.")
         if any(row) and row != header and not _is_comment(row):
             origin = f"{name}, row {number}"
-            with findings.collecting(origin):
+            with remarks.collecting(origin):
                 records.append(Record(_cells(row, columns), origin))
-    if not records and not findings.problems:
+    if not records and not remarks.problems:
         raise VoxlexError(f"{name} has no rows below its header. Add one row an image.")
     return Listing(folder, records, sheet=folder / name)
 

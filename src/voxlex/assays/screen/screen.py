@@ -1,0 +1,172 @@
+"""The assay of `voxlex screen`."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voxlex.assays.experiment import Experiment, Tables, result
+from voxlex.assays.screen.design import ScreenDesign, design_screen
+from voxlex.assays.screen.hits import Hit, Shifts
+from voxlex.core.errors import VoxlexError, some_of
+from voxlex.core.sample import Study
+from voxlex.core.text import ALPHA
+from voxlex.core.wells import well_name, well_position
+from voxlex.explain.embedding import Embedding, embed
+from voxlex.stats.screening import Profiles, most_permutations, unit_rows
+from voxlex.stats.testing import false_discovery_rate
+
+HIT, NO_HIT, TOO_FEW, UNTESTED = "hit", "no hit", "too few replicates", "untested"
+MOST_COMPARED = 2000
+MOST_EXPLAINED = 5
+
+
+class Screen(Experiment):
+    """No classifier is trained, so the recipe's is not used."""
+
+    command, labelled = "screen", True
+
+    @cached_property
+    def design(self) -> ScreenDesign:
+        return design_screen(self.described.study, self.control, self.settings.batch)
+
+    @result("test")
+    def normalised(self) -> Profiles:
+        return Profiles(self.design.layout, self.design.layout.normalise(self.encoded[1]))
+
+    @result("test")
+    def ranking(self) -> pd.DataFrame:
+        """One row a condition, the most distant first."""
+        described, profiles, layout = self.described, self.normalised, self.design.layout
+        conditions = [label for label in range(len(described.study.classes)) if label != layout.control]
+        most = most_permutations(len(conditions))
+        brightness = np.array([np.mean(each.mean) for each in described.stats])
+        # Ratios of brightness mean nothing in images with negative values.
+        plain = np.column_stack([described.sizes, np.where(brightness > 0, brightness, np.nan)])
+        log_ratios = layout.normalise(np.log(plain))
+
+        def row(label: int) -> dict[str, Any]:
+            members, test = (
+                profiles.members(label),
+                profiles.test(label, most_permutations=most, seed=self.settings.seed),
+            )
+            size_ratio, brightness_ratio = np.exp(log_ratios[members].mean(axis=0))
+            return {
+                "label": described.study.classes[label],
+                "distance": profiles.squared_distance(label),
+                "p_value": test.p_value if test else np.nan,
+                "mean_average_precision": profiles.mean_average_precision(label),
+                "n_groups": len(members),
+                "n_samples": int(layout.samples[members].sum()),
+                "size_ratio": size_ratio,
+                "brightness_ratio": brightness_ratio,
+                "tested": test is not None,
+                "smallest_p": test.smallest_p if test else np.nan,
+                "permutations": test.arrangements if test else 0,
+            }
+
+        table = pd.DataFrame(self.executor.map(row, conditions, "Testing"))
+        table = table.sort_values("distance", ascending=False, kind="stable", ignore_index=True)
+        table["distance"] = np.sqrt(table["distance"].clip(lower=0))
+        table.insert(3, "q_value", false_discovery_rate(table["p_value"].to_numpy()))
+        cases = [~table["tested"], table["q_value"] <= ALPHA, table["smallest_p"] > ALPHA]
+        table.insert(4, "status", np.select(cases, [UNTESTED, HIT, TOO_FEW], NO_HIT))
+        return table
+
+    @result("test")
+    def replicates(self) -> pd.DataFrame:
+        """One row a replicate, with its plate and well where it lies in just one."""
+        design = self.design
+        wells = [well_name(well) if well_position(well) else "" for well in design.wells]
+        about = self.described.identities[["group", "label"]].assign(
+            batch=design.batches, plate=design.plates, well=wells
+        )
+        grouped = about.groupby(design.layout.replicate_of_sample)
+        table = grouped.first().where(grouped.nunique() == 1, "")
+        return table.assign(n_samples=design.layout.samples, distance=self.normalised.replicate_distances())
+
+    @result("test")
+    def similarity(self) -> pd.DataFrame:
+        """The cosine between the conditions' shifts from the control, in the order of the ranking."""
+        names = self.ranking["label"][:MOST_COMPARED].tolist()
+        directions = unit_rows(np.stack([self.shifts.of(name) for name in names]))
+        return pd.DataFrame((directions @ directions.T).clip(-1, 1).round(6), index=names, columns=names)
+
+    @result("embed")
+    def embedding(self) -> Embedding:
+        return embed(self.normalised.vectors, method=self.settings.embedding, seed=self.settings.seed)
+
+    @cached_property
+    def shifts(self) -> Shifts:
+        return Shifts(self, self.normalised)
+
+    @property
+    def hits(self) -> list[str]:
+        return self.ranking["label"][self.ranking["status"] == HIT].tolist()
+
+    @result("explain")
+    def explained(self) -> list[Hit]:
+        """The top hits or, without any, the top condition. A recipe without a local block explains none."""
+        names = self.hits[:MOST_EXPLAINED] or [self.ranking["label"][0]]
+        return [self.shifts.explain(name) for name in names if self.shifts.recipe.has_maps]
+
+    @cached_property
+    def study(self) -> Study:
+        return self.described.study.revised(
+            notes=[*self.design.notes, *_caveats(self.ranking), *self.embedding.notes]
+        )
+
+    @property
+    def tables(self) -> Tables:
+        features = self.encoded[0].feature_names(self.described.plan)
+        vectors = pd.DataFrame(self.normalised.vectors.astype(np.float32), columns=features)
+        tables = super().tables | {
+            "ranking": self.ranking,
+            "profiles": self.profiles,
+            "replicates": self.replicates.assign(**self.embedding.columns()),
+            "replicate_profiles": pd.concat([self.replicates.add_prefix("Metadata_"), vectors], axis=1),
+            "similarity": self.similarity.reset_index(names="label", allow_duplicates=True),
+        }
+        return tables | (
+            {"words": pd.concat([hit.words for hit in self.explained])} if self.explained else {}
+        )
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return {
+            "classes": self.study.classes,
+            "control": self.control,
+            "n_groups": int(self.design.layout.groups.max()) + 1,
+            "normalised_to": self.design.reference,
+            "hits": self.hits,
+            "untested": self.ranking["label"][~self.ranking["tested"]].tolist(),
+            "recipe": self.recipe.name,
+        }
+
+    def _open(self, input: Any) -> Study:
+        if self.settings.control is None:
+            raise VoxlexError("A screen needs a control. Give its label with --control.")
+        self.control, study = self.settings.control, super()._open(input)
+        design_screen(
+            study, self.control, self.settings.batch
+        )  # A bad design is refused before the long work.
+        return study
+
+
+def _caveats(ranking: pd.DataFrame) -> list[str]:
+    """What the numbers of replicates do not allow."""
+    notes = []
+    if untested := ranking["label"][~ranking["tested"]].tolist():
+        notes.append(
+            f"Ranked but untested: {some_of(untested, most=10)}. A test needs at least two groups of the "
+            "condition, and two of the control in the same batches."
+        )
+    needed = ALPHA / max(1, ranking["tested"].sum())
+    if weak := ranking["label"][(ranking["smallest_p"] > needed) & (ranking["status"] != HIT)].tolist():
+        notes.append(
+            f"A condition that alone has an effect needs p ≤ {needed:.2g} to be a hit. The replicates of "
+            f"{some_of(weak, most=5)} are too few to reach that, whatever the images show. More control "
+            "wells help every condition."
+        )
+    return notes

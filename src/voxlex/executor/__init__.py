@@ -1,0 +1,1 @@
+"""Where the work is done: threads or a Dask cluster, within the limits of the job."""

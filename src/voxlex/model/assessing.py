@@ -1,0 +1,57 @@
+"""The statistics of a cross-validation, beside a model of size and brightness on the same folds."""
+
+import numpy as np
+
+from voxlex.classifiers import CLASSIFIERS
+from voxlex.core.sample import Sample
+from voxlex.features.describing import Described
+from voxlex.model.evidence import probabilities
+from voxlex.model.validation import Validation
+from voxlex.stats.assessment import Assessment, assess
+
+
+def shortcut_features(described: Described) -> np.ndarray:
+    """Size, then each channel's mean and SD of intensity, on scales that tame their long tails."""
+    intensities = np.array([[*each.mean, *each.sd] for each in described.stats])
+    typical = np.abs(intensities).max(axis=1, keepdims=True).min()
+    return np.column_stack([np.log(described.sizes), np.arcsinh(intensities / max(1e-2 * typical, 1e-30))])
+
+
+def score_features(features: np.ndarray, validation: Validation) -> np.ndarray:
+    """Out-of-fold probabilities of a logistic regression on a few standardised features."""
+    logistic, study = CLASSIFIERS.create("logistic"), validation.described.study
+    scores = np.empty(validation.scores.shape)
+    for fold in range(len(validation.models)):
+        seen = validation.folds != fold
+        mean, sd = features[seen].mean(axis=0), features[seen].std(axis=0)
+        standard = np.divide(features - mean, sd, out=np.zeros_like(features), where=sd > 1e-9)
+        state = logistic.fit(
+            standard[seen], study.labels[seen], groups=study.groups[seen], seed=validation.seed
+        )
+        scores[~seen] = logistic.scores(state, standard[~seen])
+    return probabilities(scores)
+
+
+def assess_validation(validation: Validation) -> Assessment:
+    """Scores, intervals, the test and the verdict, beside the model of size and brightness."""
+    study = validation.described.study
+    return assess(
+        study.classes,
+        study.labels,
+        study.groups,
+        folds=validation.folds,
+        probabilities=validation.probabilities,
+        shortcut_probabilities=score_features(shortcut_features(validation.described), validation),
+        vectors=validation.vectors,
+        metadata=[{**_acquisition(sample), **sample.metadata} for sample in study.samples],
+        seed=validation.seed,
+    )
+
+
+def _acquisition(sample: Sample) -> dict[str, str]:
+    """What the files themselves say of how they were made. It can go with the label, as a column can."""
+    return {
+        "voxel size": " ".join(f"{size or 0:.2g}" for size in sample.spacing),
+        "pixel type": sample.stored_as.rpartition(" ")[2],
+        "having a mask": str(sample.masked),
+    }

@@ -1,0 +1,1 @@
+"""Results to files. Only this package knows the output folder, and it computes nothing."""

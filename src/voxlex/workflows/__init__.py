@@ -1,1 +1,0 @@
-"""One module a command, and the cache and workers that they share."""

@@ -1,1 +1,0 @@
-"""What follows a run's scores: maps measured, words ranked, samples pictured, and the report."""

@@ -1,1 +1,0 @@
-"""What every command runs on: its output folder, the cache, and threads or a cluster."""
