@@ -5,6 +5,7 @@ themselves. That flatters the peers. voxlex runs once, through its own pipeline,
 """
 
 import argparse
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -17,7 +18,7 @@ from benchmarks.accuracy import peers
 from benchmarks.timing import print_table
 from benchmarks.volumes import read_volumes
 from voxlex.core.sample import Study
-from voxlex.features.sources import describe_volume
+from voxlex.features.sources import Source, describe_volume
 from voxlex.model.encoding import draw_rows
 from voxlex.model.model import fit_model
 from voxlex.model.recipe import prepare
@@ -54,8 +55,11 @@ def mean_score(predict, repeats, labels, groups):
     return np.mean(scores)
 
 
-def voxlex_predictor(volumes, plan, classes, labels, groups):
+def voxlex_predictor(volumes, plan, classes, labels, groups, *, surroundings):
     recipe, settings = prepare("run", "default", {})
+    [block] = recipe.blocks
+    descriptor = block.source.descriptor.model_copy(update={"surroundings": surroundings})
+    recipe = replace(recipe, blocks=(replace(block, source=Source(descriptor)),))
     blocks = recipe.blocks_for(plan)
     bags = [describe_volume(volume, plan, recipe.sources_for(plan)) for volume in volumes]
     draws = draw_rows(blocks, bags, settings.seed)
@@ -91,11 +95,11 @@ def peer_predictors(peer, volumes, labels):
             yield lambda training, x=rows, c=classifier: c.fit(x[training], labels[training]).predict(x)
 
 
-def rows_of(name, chosen_peers):
+def rows_of(name, chosen_peers, surroundings):
     volumes, samples, plan = read_volumes(name)
     study = Study(samples=samples, grouping="")
     classes, labels, groups = study.classes, study.labels, study.groups
-    contenders = [[voxlex_predictor(volumes, plan, classes, labels, groups)]]
+    contenders = [[voxlex_predictor(volumes, plan, classes, labels, groups, surroundings=surroundings)]]
     contenders += [list(peer_predictors(peer, volumes, labels)) for peer in chosen_peers]
     for protocol, repeats in protocols(labels, groups).items():
         best = [max(mean_score(each, repeats, labels, groups) for each in tries) for tries in contenders]
@@ -106,8 +110,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--peers", nargs="*", choices=list(peers.PEERS), default=list(peers.PEERS))
+    parser.add_argument("--surroundings", action="store_true", help="let voxlex see outside the masks")
     options = parser.parse_args()
-    rows = [row for name in options.sets for row in rows_of(name, options.peers)]
+    rows = [row for name in options.sets for row in rows_of(name, options.peers, options.surroundings)]
     print_table(["Set", "Protocol", "voxlex", *options.peers], rows)
 
 

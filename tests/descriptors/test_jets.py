@@ -53,6 +53,19 @@ def test_derivatives_match_scipy_at_the_lattice_points(shape):
         )
 
 
+@pytest.mark.parametrize("shape", [(17, 30, 41), (2, 5, 60), (1, 40, 33)])
+def test_derivatives_of_a_cut_out_sample_match_scipy_with_zeros_past_the_border(shape):
+    data, sigmas = texture(shape), np.array([1.5, 2.0, 3.1])
+    volume = Volume(data[None], rough(shape, 1) > 9.5)
+    lattice = choose_lattice(volume, 300, volume.census.bounds)
+    for row, order in zip(derivatives(data, lattice, sigmas), ORDERS, strict=True):
+        expected = data
+        for axis, size in enumerate(shape):
+            mode = "constant" if size > 1 else "reflect"
+            expected = ndimage.correlate1d(expected, _filters(sigmas[axis])[order[axis]], axis, mode=mode)
+        np.testing.assert_allclose(row, expected[*lattice.centres.astype(int).T], atol=1e-5)
+
+
 @pytest.mark.parametrize("sigma", [0.1, 0.7, 2.0])
 def test_derivatives_of_a_quadric_are_exact_at_any_scale(sigma):
     z, y, x = np.indices((15, 15, 15), np.float32) - 7
@@ -87,23 +100,99 @@ def test_the_result_depends_on_neither_dtype_nor_gain():
 
 
 @pytest.mark.parametrize("scaling", ["background", "percentile", "standard", "asinh"])
-def test_a_cameras_offset_is_ignored(scaling):
-    data, describe = rough((2, 3, 40, 40)), Jets(scaling=scaling).describe
+@pytest.mark.parametrize("surroundings", [False, True])
+def test_a_cameras_gain_and_offset_are_ignored(scaling, surroundings):
+    data, describe = rough((2, 3, 40, 40)), Jets(scaling=scaling, surroundings=surroundings).describe
     gains, offsets = np.float32([[3, 0.5], [100, -7]])[..., None, None, None]
-    mask, plan = rough((3, 40, 40), 1) > 9, Plan(channels=("a", "b"))
+    mask, plan = rough((3, 40, 40), 1) > 9, Plan(channels=("a", "b"), masked=True)
     bags = [describe(Volume(image, mask), plan) for image in (data, gains * data + offsets)]
     np.testing.assert_allclose(bags[0].descriptors, bags[1].descriptors, atol=5e-3, rtol=5e-3)
 
 
-def test_a_tile_with_its_margin_gives_the_rows_of_the_whole():
-    shape, spacing = (5, 30, 200), (2.0, 0.5, 0.5)
-    whole = Volume(np.stack([rough(shape), rough(shape, 1)]), rough(shape, 2) > 9, spacing)
+def test_a_masked_colour_picture_ignores_gain_and_offset_but_not_hue():
+    picture, mask = 20 * rough((3, 1, 40, 40)), ellipsoid((1, 40, 40), (9, 15, 12))
+    plan = Plan(channels=("r", "g", "b"), volumetric=False, rgb=True, masked=True)
+    plain, exposed, tinted = (
+        Jets().describe(Volume(image, mask), plan).descriptors
+        for image in (picture, 257 * picture + 3000, picture + np.float32([40, 0, 0])[:, None, None, None])
+    )
+    np.testing.assert_allclose(exposed, plain, atol=5e-3, rtol=5e-3)
+    assert (tinted[:, 0] - tinted[:, 1]).mean() > (plain[:, 0] - plain[:, 1]).mean() + 0.1
+
+
+def cropped(image, mask, margins, seed):
+    """The sample in a crop with these margins before and after each axis, amid other neighbours."""
+    [box] = ndimage.find_objects(mask.astype(int))
+    inside = np.pad(mask[box], margins)
+    outside = 30 * seed * rough((len(image), *inside.shape), seed)
+    return np.where(inside, np.pad(image[:, *box], [(0, 0), *margins]), outside), inside
+
+
+def described_in_crops(shape, margins, **options):
+    image = rough((3 if "S" in options["axes"] else 2, *shape))
+    mask = ellipsoid(shape, np.divide(shape, 2.2)) & (rough(shape, 1) > 8.5)
+    for seed, margin in enumerate(margins):
+        yield voxlex.describe(*cropped(image, mask, margin, seed), **options)
+
+
+CROPS_3D = [[(0, 0)] * 3, [(4, 4)] * 3, [(3, 3)] * 3, [(0, 5), (1, 40), (7, 0)]]
+CROPS_2D = [[(0, 0), *margins[1:]] for margins in CROPS_3D]
+
+
+@pytest.mark.parametrize("scaling", ["background", "percentile", "standard", "asinh", "none"])
+@pytest.mark.parametrize(
+    ("shape", "crops", "axes"),
+    [((11, 30, 41), CROPS_3D, "CZYX"), ((1, 90, 71), CROPS_2D, "CZYX"), ((1, 90, 71), CROPS_2D, "SZYX")],
+)
+def test_neither_the_outside_nor_the_crop_changes_a_bag(shape, crops, axes, scaling):
+    tight, *others = described_in_crops(shape, crops, axes=axes, scaling=scaling)
+    for bag, margins in zip(others, crops[1:], strict=True):
+        np.testing.assert_array_equal(bag.descriptors, tight.descriptors)
+        np.testing.assert_array_equal(bag.centres, tight.centres + np.array(margins)[:, 0])
+        np.testing.assert_array_equal(bag.radii, tight.radii)
+
+
+def test_nor_does_the_crop_choose_the_voxels_that_scale_a_large_sample(monkeypatch):
+    monkeypatch.setattr("voxlex.core.volume.CENSUS_VOXELS", 500)
+    tight, *others = described_in_crops((11, 30, 41), CROPS_3D, axes="CZYX")
+    for bag in others:
+        np.testing.assert_array_equal(bag.descriptors, tight.descriptors)
+
+
+@pytest.mark.parametrize(("shape", "crops"), [((11, 30, 41), CROPS_3D), ((1, 90, 71), CROPS_2D)])
+def test_with_surroundings_the_outside_is_seen(shape, crops):
+    empty, crowded = described_in_crops(shape, [crops[1]] * 2, axes="CZYX", surroundings=True)
+    np.testing.assert_array_equal(crowded.centres, empty.centres)
+    assert np.abs(crowded.descriptors - empty.descriptors).mean() > 0.1
+
+
+@pytest.mark.parametrize("holed", [False, True])
+def test_a_sample_without_a_mask_has_no_surroundings(holed):
+    image = rough((6, 30, 30))
+    image[2, 3, 4] = np.nan if holed else 0
+    alone, amid = (voxlex.describe(image, surroundings=value) for value in (False, True))
+    np.testing.assert_array_equal(alone.descriptors, amid.descriptors)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (1, 1, 9), (1, 6, 6), (4, 1, 1)])
+def test_the_smallest_masks_get_points_inside_them(shape):
+    image, mask = cropped(np.random.default_rng(0).random((1, *shape)), np.ones(shape, bool), [(2, 3)] * 3, 1)
+    bag = voxlex.describe(image[0], mask)
+    assert len(bag) and np.isfinite(bag.descriptors).all()
+    assert mask[*bag.centres.astype(int).T].all()
+
+
+@pytest.mark.parametrize("surroundings", [False, True])
+def test_a_tile_with_its_margin_gives_the_rows_of_the_whole(surroundings):
+    shape, spacing, jets = (5, 30, 200), (2.0, 0.5, 0.5), Jets(surroundings=surroundings)
+    mask = np.pad(rough((4, 25, 180), 2) > 9, [(1, 0), (2, 3), (13, 7)])
+    whole = Volume(np.stack([rough(shape), rough(shape, 1)]), mask, spacing)
     plan = Plan(channels=("a", "b"), spacing=(2.0, 1.0, 1.0), object_size=8, masked=True)
-    start = 128 - Jets().margin(whole.census, spacing, plan)[2]
+    start = 128 - jets.margin(whole.census, spacing, plan)[2]
     tile = Volume(
         whole.data[..., start:].copy(), whole.mask[..., start:].copy(), spacing, (0, 0, start), whole.census
     )
-    expected, found = Jets().describe(whole, plan), Jets().describe(tile, plan)
+    expected, found = jets.describe(whole, plan), jets.describe(tile, plan)
     theirs, ours = expected.centres[:, 2] >= 128, found.centres[:, 2] + start >= 128
     assert start > 0
     np.testing.assert_array_equal(found.centres[ours] + tile.origin, expected.centres[theirs])

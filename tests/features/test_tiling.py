@@ -49,6 +49,31 @@ def test_tiles_give_the_bag_of_the_whole(field, name, tmp_path, monkeypatch):
         np.testing.assert_allclose(tiled.bags[0][key].descriptors, bag.descriptors, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("surroundings", [False, True])
+def test_tiles_find_the_box_of_a_mask_that_is_clear_of_the_border(surroundings, tmp_path, monkeypatch):
+    mask = np.zeros(SHAPE, np.uint8)
+    mask[1:, 201:660, 5:320] = 1
+    mask[:, :400, :200] = 0
+    write_image(tmp_path / "field.ome.tif", cell("medium", 0, SHAPE), axes="ZYX", spacing=SPACING)
+    write_image(tmp_path / "mask.ome.tif", mask, axes="ZYX", spacing=SPACING)
+    sheet = write_sheet(tmp_path / "samples.csv", [{"path": "field.ome.tif", "mask": "mask.ome.tif"}])
+    (tmp_path / "recipe.toml").write_text(
+        f'[[blocks]]\ndescriptor = {{ name = "jets", surroundings = {str(surroundings).lower()} }}\n'
+        'encoder = "fisher"\n'
+    )
+
+    def bag():
+        [only] = Profiling(sheet, {}, tmp_path / "recipe.toml").described.bags[0].values()
+        return only
+
+    monkeypatch.setattr("voxlex.core.volume.CENSUS_VOXELS", 2000)
+    whole = bag()
+    in_small_tiles(monkeypatch, tmp_path)
+    tiled = bag()
+    np.testing.assert_array_equal(tiled.centres, whole.centres)
+    np.testing.assert_allclose(tiled.descriptors, whole.descriptors, rtol=1e-3, atol=1e-3)
+
+
 def test_a_large_sample_gets_the_same_decision_and_map_as_ome_zarr(field, tmp_path, monkeypatch):
     model = voxlex.Classifier(spacing=SPACING).fit(*cells(3)).model_
     whole = voxlex.predict(model, field, tmp_path / "whole")

@@ -7,6 +7,7 @@ from scipy import ndimage
 from sklearn.metrics import roc_auc_score
 from support.cells import cells
 from support.phantoms import planted, ramp, two_channels
+from voxlex.pipeline.recipe import Recipe, load_recipe
 
 import voxlex
 
@@ -17,17 +18,46 @@ def held_out_accuracy(images, **options):
     return voxlex.Classifier(**options).fit(images[:20], labels[:20]).score(images[20:], labels[20:])
 
 
-@pytest.mark.parametrize("contrast", [1, 2])
-def test_maps_of_unseen_cells_find_a_planted_region(contrast):
+# A region of higher contrast widens the spread inside the mask, by which the rest of the cell is scaled too.
+@pytest.mark.parametrize(
+    ("contrast", "surroundings", "least"),
+    [(1, False, 0.98), (2, False, 0.95), (1, True, 0.98), (2, True, 0.98)],
+)
+def test_maps_of_unseen_cells_find_a_planted_region(contrast, surroundings, least):
+    settings = load_recipe("default").to_dict()
+    settings["blocks"][0]["descriptor"]["surroundings"] = surroundings
     phantoms = [planted(seed, present=bool(seed % 2), contrast=contrast) for seed in range(32)]
-    classifier = voxlex.Classifier().fit([cell[:2] for cell in phantoms[:20]], np.arange(20) % 2)
+    classifier = voxlex.Classifier(Recipe.from_dict(settings)).fit(
+        [cell[:2] for cell in phantoms[:20]], np.arange(20) % 2
+    )
     areas = []
     for image, mask, region in phantoms[21::2]:
         evidence = classifier.explain(image, mask)
         decision = classifier.decision_function([(image, mask)])[0]
         assert evidence.sum() + classifier.baseline_ == pytest.approx(decision, abs=1e-3)
         areas.append(roc_auc_score(region[mask], evidence[mask]))
-    assert np.mean(areas) >= 0.98
+    assert np.mean(areas) >= least
+
+
+def test_neither_the_outside_nor_the_crop_changes_a_decision_or_its_map():
+    phantoms = [planted(seed, present=bool(seed % 2), contrast=2)[:2] for seed in range(9)]
+    classifier = voxlex.Classifier().fit(phantoms[:8], np.arange(8) % 2)
+    image, mask = phantoms[8]
+    margins = [(1, 2), (0, 9), (5, 0)][-image.ndim :]
+    wider = np.pad(mask, margins)
+    noise = np.random.default_rng(0).uniform(0, 2 * image.max(), wider.shape)
+    copies = [(image, mask), (image * mask, mask), (np.where(wider, np.pad(image, margins), noise), wider)]
+    decisions = classifier.decision_function(copies)
+    np.testing.assert_allclose(decisions, decisions[0], atol=1e-6)
+    maps = [classifier.explain(*copy)[copy[1]] for copy in copies]
+    np.testing.assert_allclose(maps[2], maps[0], atol=1e-4 * np.abs(maps[0]).max())
+    assert maps[2].sum() + classifier.baseline_ == pytest.approx(decisions[2], abs=1e-3)
+
+
+def test_dark_cells_on_a_bright_ground_are_told_apart():
+    phantoms = [planted(seed, present=bool(seed % 2), contrast=2)[:2] for seed in range(32)]
+    white = max(image.max() for image, _ in phantoms)
+    assert held_out_accuracy([(white - image * mask, mask) for image, mask in phantoms]) == 1
 
 
 def test_colocalisation_is_seen_jointly_and_in_neither_channel_alone():

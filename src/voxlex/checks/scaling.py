@@ -69,7 +69,8 @@ def _scaled(descriptor: Any, volume: Volume, *, rgb: bool) -> np.ndarray:
     """A descriptor with percentiles of its own, or that clips, has a method `scaled`."""
     if hasattr(descriptor, "scaled"):
         return descriptor.scaled(volume)
-    return scale_intensity(volume, descriptor.scaling, rgb=rgb)
+    inside = volume.mask is not None and not getattr(descriptor, "surroundings", True)
+    return scale_intensity(volume, descriptor.scaling, rgb=rgb, inside=inside)
 
 
 def _histograms(described: Described, descriptors: list[Any]) -> pd.DataFrame:

@@ -31,18 +31,37 @@ class Census:
         (channels, n) intensities inside the mask: all of them, or in a large sample those on a lattice.
     everywhere
         The same without regard to the mask.
+    bounds
+        The mask's bounding box; `None` without a mask.
+    anchored
+        In a large sample, `values` on a lattice that starts at the corner of that box and not of the image.
     """
 
     shape: Shape
     voxels: int
     values: np.ndarray
     everywhere: np.ndarray
+    bounds: Box | None = None
+    anchored: np.ndarray | None = None
 
     def select(self, channels: Sequence[int]) -> Self:
         return self.mixed(lambda values: values[list(channels)])
 
     def mixed(self, mix: ChannelMix) -> Self:
-        return replace(self, values=mix(self.values), everywhere=mix(self.everywhere))
+        anchored = None if self.anchored is None else mix(self.anchored)
+        return replace(self, values=mix(self.values), everywhere=mix(self.everywhere), anchored=anchored)
+
+    @property
+    def depends_on_crop(self) -> bool:
+        """Whether `values` would be other voxels if the image were cropped to the mask."""
+        cropped = self.bounds is not None and box_shape(self.bounds) != self.shape
+        return cropped and self.voxels > CENSUS_VOXELS
+
+    def of_mask(self) -> Self:
+        """The census with `values` that are the same wherever the mask lies in the image."""
+        if self.anchored is None or not self.anchored.size:
+            return self
+        return replace(self, values=self.anchored, anchored=None)
 
     @cached_property
     def ordered(self) -> np.ndarray:
@@ -69,17 +88,42 @@ class Census:
 
 def census_values(volume: "Volume", shape: Shape, voxels: int) -> tuple[np.ndarray, np.ndarray]:
     """The intensities that a volume, or one tile of it, adds to the census: in the mask, and everywhere."""
-
-    def lattice(count: int) -> tuple[slice, ...]:
-        long_axes = max(1, sum(size > 1 for size in shape))
-        step = max(1, int((count / CENSUS_VOXELS) ** (1 / long_axes) + 0.999))
-        return tuple(slice(-start % step, None, step) for start in volume.origin)
-
-    everywhere = volume.data[:, *lattice(math.prod(shape))].reshape(len(volume.data), -1)
+    everywhere = volume.data[:, *_lattice(volume.origin, shape, math.prod(shape))]
+    everywhere = everywhere.reshape(len(volume.data), -1)
     if volume.mask is None:
         return everywhere, everywhere
-    places = lattice(voxels)
-    return np.stack([channel[places][volume.mask[places]] for channel in volume.data]), everywhere
+    return _values_inside(volume, _lattice(volume.origin, shape, voxels)), everywhere
+
+
+def anchored_values(volume: "Volume", bounds: Box, voxels: int) -> np.ndarray:
+    """What a volume, or one tile of it, adds to `Census.anchored`."""
+    origin = [start - span.start for start, span in zip(volume.origin, bounds, strict=True)]
+    return _values_inside(volume, _lattice(origin, box_shape(bounds), voxels))
+
+
+def _lattice(origin: Sequence[int], shape: Shape, count: int) -> tuple[slice, ...]:
+    long_axes = max(1, sum(size > 1 for size in shape))
+    step = max(1, int((count / CENSUS_VOXELS) ** (1 / long_axes) + 0.999))
+    return tuple(slice(-start % step, None, step) for start in origin)
+
+
+def _values_inside(volume: "Volume", places: tuple[slice, ...]) -> np.ndarray:
+    return np.stack([channel[places][volume.inside[places]] for channel in volume.data])
+
+
+def bounding_box(mask: np.ndarray) -> Box:
+    """Of a ZYX mask that is not empty."""
+    outline = mask.max(axis=0)
+    z, y, x = (
+        slice(int(seen.argmax()), len(seen) - int(seen[::-1].argmax()))
+        for seen in (mask.max(axis=(1, 2)), outline.max(axis=1), outline.max(axis=0))
+    )
+    return z, y, x
+
+
+def box_shape(box: Sequence[slice]) -> Shape:
+    depth, height, width = (span.stop - span.start for span in box)
+    return depth, height, width
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +162,11 @@ class Volume:
         if self.whole is not None:
             return self.whole
         voxels = math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
-        return Census(self.shape, voxels, *census_values(self, self.shape, voxels))
+        bounds = None if self.mask is None else bounding_box(self.mask)
+        census = Census(self.shape, voxels, *census_values(self, self.shape, voxels), bounds)
+        if bounds and census.depends_on_crop:
+            return replace(census, anchored=anchored_values(self, bounds, voxels))
+        return census
 
     def select(self, channels: Sequence[int]) -> Self:
         """The same volume with only these channels."""

@@ -13,7 +13,7 @@ from voxlex.core.errors import UnusableSample, VoxlexError
 from voxlex.core.image import Box, Shape, Spacing
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Sample
-from voxlex.core.volume import Census, Region, census_values
+from voxlex.core.volume import Census, Region, anchored_values, bounding_box, census_values
 from voxlex.executor.executor import Executor
 from voxlex.executor.limits import memory_limit
 from voxlex.features.sources import Source
@@ -130,22 +130,46 @@ def _first_pass(
     looks = executor.map(
         partial(_look_at_tile, pixels, sample), pieces, "Measuring", bytes_each=4 * TILE_VALUES
     )
-    inside, everywhere, ranges, gaps = zip(*looks, strict=True)
+    inside, everywhere, ranges, gaps, corners = zip(*looks, strict=True)
     census = Census(sample.shape, sample.voxels - sum(gaps), np.hstack(inside), np.hstack(everywhere))
     if not census.values.size:
         raise UnusableSample("too few voxels inside the mask have a value")
+    if sample.masked or any(gaps):
+        census = _anchored(
+            census, np.array([one for pair in corners for one in pair]), pixels, pieces, executor
+        )
     return census, PixelStats.of(
         census, missing=sum(gaps), blank=not np.ptp(np.concatenate(ranges), axis=0).any()
     )
 
 
+def _anchored(
+    census: Census, corners: np.ndarray, pixels: Sample | Region, pieces: Sequence[Box], executor: Executor
+) -> Census:
+    """The census with the mask's bounding box, and if need be the values on a lattice from its corner."""
+    z, y, x = map(slice, corners.min(axis=0).tolist(), corners.max(axis=0).tolist())
+    census = replace(census, bounds=(z, y, x))
+    if not census.depends_on_crop:
+        return census
+    look = partial(_anchored_in_tile, pixels, (z, y, x), census.voxels)
+    return replace(
+        census, anchored=np.hstack(list(executor.map(look, pieces, "Measuring", bytes_each=4 * TILE_VALUES)))
+    )
+
+
+def _anchored_in_tile(pixels: Sample | Region, bounds: Box, voxels: int, box: Box) -> np.ndarray:
+    return anchored_values(read_volume(_opened(pixels), (1.0, 1.0, 1.0), box), bounds, voxels)
+
+
 def _look_at_tile(
     pixels: Sample | Region, sample: Sample, box: Box
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """Its intensities inside the mask and everywhere, their extremes, and how many are missing."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, list[np.ndarray]]:
+    """Its intensities in the mask and everywhere, their extremes, how many are missing, and the mask's corners."""
     volume, missing = read_counting(_opened(pixels), (1.0, 1.0, 1.0), box)
     inside, everywhere = census_values(volume, sample.shape, sample.voxels)
-    return inside.copy(), everywhere.copy(), extremes(volume), missing
+    spans = [(span.start, span.stop) for span in bounding_box(volume.inside)]
+    corners = list(np.transpose(spans) + volume.origin) if volume.inside.any() else []
+    return inside.copy(), everywhere.copy(), extremes(volume), missing, corners
 
 
 def _describe_tile(

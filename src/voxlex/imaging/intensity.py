@@ -14,6 +14,7 @@ _BRIGHTEST = 99.99
 _WHITE = 99.8
 # Shares of the sorted voxels. In Gaussian noise the first two lie 0.85 SD apart, the last three about 0.5.
 _DARK_BANDS = np.array([(0, 0.005), (0.01, 0.033), (0.04, 0.07), (0.1, 0.17), (0.25, 0.3)])
+_FLOOR_BAND = _DARK_BANDS[2]
 # Cameras put their zero about this many times the spread of their darkest voxels below those.
 _PEDESTAL = 60
 # In units of the mean signal. Where the darkest voxels are structure and not noise, their spread is huge.
@@ -28,6 +29,7 @@ def scale_intensity(
     percentiles: tuple[float, float] = (1.0, 99.8),
     clip: bool = False,
     rgb: bool = False,
+    inside: bool = False,
 ) -> np.ndarray:
     """Scale each channel by statistics of the whole sample. The result is CZYX float32; do not write to it.
 
@@ -43,8 +45,11 @@ def scale_intensity(
     rgb
         Whether this is a colour picture. Its background is white, so "background" makes that 1 and keeps the
         hues.
+    inside
+        Whether "background" must do without the voxels outside the mask, as the others always do. It then
+        takes one offset off all channels of a colour picture too.
     """
-    linear = offset_and_span(volume.census, scaling, percentiles=percentiles, rgb=rgb)
+    linear = offset_and_span(volume.census, scaling, percentiles=percentiles, rgb=rgb, inside=inside)
     scaled = apply_scaling(volume, scaling, *linear)
     return scaled.clip(0, 1, out=scaled) if clip and scaling in ("percentile", "asinh") else scaled
 
@@ -59,13 +64,20 @@ def apply_scaling(volume: Volume, scaling: Scaling, offset: np.ndarray, span: np
 
 
 def offset_and_span(
-    census: Census, scaling: Scaling, *, percentiles: tuple[float, float] = (1.0, 99.8), rgb: bool = False
+    census: Census,
+    scaling: Scaling,
+    *,
+    percentiles: tuple[float, float] = (1.0, 99.8),
+    rgb: bool = False,
+    inside: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each channel, the linear part of a scaling: `(value - offset) / span`. The span is positive."""
     channels = len(census.values)
     if scaling == "none":
         return np.zeros(channels), np.ones(channels)
-    if scaling == "background" and rgb:
+    if scaling == "background" and inside:
+        offset, span = _scaling_inside(census, rgb=rgb)
+    elif scaling == "background" and rgb:
         offset, span = np.zeros(channels), np.full(channels, census.percentile(_WHITE).max())
     elif scaling == "background":
         floor, spread = np.array([_dark_floor(channel) for channel in census.everywhere]).T
@@ -83,6 +95,23 @@ def offset_and_span(
     # What float32 cannot resolve is rounding, and must not be magnified.
     level = np.where(np.abs(offset) > 1e-30, np.abs(offset), 1)
     return offset, np.where(span > 1e-6 * np.abs(offset) + 1e-30, span, level)
+
+
+def background_inside(census: Census, *, light: bool = False) -> np.ndarray:
+    """For each channel, the level of the darkest voxels in the mask, or the lightest, but for outliers."""
+    low, high = (_FLOOR_BAND * census.values.shape[1]).astype(int)
+    ordered = census.ordered[:, ::-1] if light else census.ordered
+    return ordered[:, low : high + 1].mean(axis=1, dtype=np.float64)
+
+
+def _scaling_inside(census: Census, *, rgb: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The darkest voxels of a mask are often structure, whose spread says nothing of the camera's offset."""
+    floor = background_inside(census)
+    if rgb:
+        black, white = floor.min(), census.percentile(_WHITE).max()
+        return np.full_like(floor, black), np.full_like(floor, white - black)
+    signal = np.abs(census.ordered - floor.astype(np.float32)[:, None]).mean(axis=1, dtype=np.float64)
+    return floor - _MOST_PEDESTAL * signal, (1 + _MOST_PEDESTAL) * signal
 
 
 def _dark_floor(values: np.ndarray) -> tuple[float, float]:

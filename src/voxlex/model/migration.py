@@ -16,5 +16,12 @@ def migrate_recipe(document: Mapping[str, Any]) -> dict[str, Any]:
     if format == 1 and isinstance(recipe.get("blocks"), list):
         for block in recipe["blocks"]:
             if isinstance(block, dict) and (given := block.get("descriptor")):
-                block["descriptor"] = {"version": 1} | (given if isinstance(given, dict) else {"name": given})
+                block["descriptor"] = _descriptor_of_format_1(
+                    given if isinstance(given, dict) else {"name": given}
+                )
     return recipe
+
+
+def _descriptor_of_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+    """There were no versions yet, and the default descriptor always saw what lies outside a mask."""
+    return {"version": 1} | ({"surroundings": True} if settings.get("name") == "jets" else {}) | settings

@@ -23,7 +23,7 @@ _NARROWEST = 0.25  # Below this σ the filters are plain finite differences.
 def derivatives(volume: np.ndarray, lattice: Lattice, sigmas: Sequence[float]) -> np.ndarray:
     """(10, points) float32: L, Lz, Ly, Lx, Lzz, Lyy, Lxx, Lzy, Lzx and Lyx, with lengths in units of σ.
 
-    The volume is ZYX, with mirrored borders, and `sigmas` are in voxels along each axis.
+    The volume is ZYX, with the borders that the lattice names, and `sigmas` are in voxels along each axis.
     """
     return _filter(volume, lattice, [_filters(sigma) for sigma in sigmas])
 
@@ -40,7 +40,7 @@ def radius(sigma: float) -> int:
 
 def _filter(volume: np.ndarray, lattice: Lattice, filters: Sequence[np.ndarray]) -> np.ndarray:
     out = np.zeros((10 if len(filters[0]) == 3 else 1, len(lattice)), np.float32)
-    _sample(read_only(volume), lattice.axes, tuple(filters), lattice.inside, out)
+    _sample(read_only(volume), lattice.axes, tuple(filters), lattice.inside, lattice.mirrored, out)
     return out
 
 
@@ -61,8 +61,10 @@ def _filters(sigma: float) -> np.ndarray:
 
 
 @kernel
-def _windows(positions: np.ndarray, size: int, filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each position's first voxel and weights, with what lies past a border folded back inside."""
+def _windows(
+    positions: np.ndarray, size: int, filters: np.ndarray, mirrored: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each position's first voxel and weights, with what lies past a border folded back or dropped."""
     half = filters.shape[1] // 2
     taps = min(filters.shape[1], size)
     starts = np.empty(len(positions), np.int64)
@@ -71,6 +73,8 @@ def _windows(positions: np.ndarray, size: int, filters: np.ndarray) -> tuple[np.
         starts[i] = max(0, min(positions[i] - half, size - taps))
         for k in range(filters.shape[1]):
             index = positions[i] - half + k
+            if not (mirrored or size == 1 or 0 <= index < size):
+                continue
             while index < 0 or index >= size:
                 index = -1 - index if index < 0 else 2 * size - 1 - index
             for order in range(len(filters) if size > 1 else 1):
@@ -84,12 +88,13 @@ def _sample(
     axes: tuple[np.ndarray, ...],
     filters: tuple[np.ndarray, ...],
     inside: np.ndarray,
+    mirrored: bool,
     out: np.ndarray,
 ) -> None:
     source, (depth, height, width) = volume.reshape(-1), volume.shape
-    first_z, along_z = _windows(axes[0], depth, filters[0])
-    first_y, along_y = _windows(axes[1], height, filters[1])
-    first_x, along_x = _windows(axes[2], width, filters[2])
+    first_z, along_z = _windows(axes[0], depth, filters[0], mirrored)
+    first_y, along_y = _windows(axes[1], height, filters[1], mirrored)
+    first_x, along_x = _windows(axes[2], width, filters[2], mirrored)
     area, orders = height * width, along_z.shape[1]
     z_orders = orders if depth > 1 else 1
     planes = np.empty(3 * area, np.float32)  # One for each order along z.

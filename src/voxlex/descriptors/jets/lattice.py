@@ -1,13 +1,14 @@
 """Where descriptors are taken."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from voxlex.core.image import Shape, Spacing
-from voxlex.core.volume import Census, Volume
+from voxlex.core.image import Box, Shape, Spacing
+from voxlex.core.volume import Volume, box_shape
 
 _CELL_VOXELS = 200_000
 _MOST_GROWTH = 20
@@ -25,11 +26,14 @@ class Lattice:
         For each crossing of those, whether it lies in the mask. Only these are its points.
     steps
         Between its planes, rows and columns, in voxels.
+    mirrored
+        Whether filters find the volume's mirror image past its border. If not, they find zeros.
     """
 
     axes: tuple[np.ndarray, ...]
     inside: np.ndarray
     steps: Shape
+    mirrored: bool
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -43,30 +47,35 @@ class Lattice:
         )
 
 
-def choose_lattice(volume: Volume, points: int) -> Lattice:
-    """A lattice that suits the sample's size: about `points` for a cell, and slowly more for a field."""
+def choose_lattice(volume: Volume, points: int, bounds: Box | None = None) -> Lattice:
+    """A lattice that suits the sample's size: about `points` for a cell, and slowly more for a field.
+
+    It is centred on the image. For a sample that was cut out, it is centred on `bounds`, and not mirrored.
+    """
+    box = bounds or tuple(slice(0, size) for size in volume.census.shape)
+    shape = box_shape(box)
     voxels = volume.census.voxels
     growth = min(max(1, math.sqrt(voxels / _CELL_VOXELS)), _MOST_GROWTH)
     # Adjacent voxels say much the same, so all are taken only in the very smallest objects.
     wanted = min(points * growth, max(voxels / 3, points / 6))
-    z, y, x = _choose_steps(volume.census, volume.spacing, wanted)
+    z, y, x = _choose_steps(shape, voxels, volume.spacing, wanted)
     for steps in ((z, y, x), (1, y, x), (1, 1, 1)):  # A thin mask may slip between the planes or rows.
-        lattice = _place(volume, steps)
-        if len(lattice) or volume.shape != volume.census.shape:
+        lattice = Lattice(*_place(volume, box, steps), steps, mirrored=bounds is None)
+        if len(lattice) or np.less(volume.shape, shape).any():
             break
     return lattice
 
 
-def _choose_steps(census: Census, spacing: Spacing, points: float) -> Shape:
+def _choose_steps(shape: Shape, voxels: int, spacing: Spacing, points: float) -> Shape:
     """Whole steps, about equally long on all axes, that put roughly this many points inside the mask."""
-    finest = min((length for length, size in zip(spacing, census.shape, strict=True) if size > 1), default=1)
+    finest = min((length for length, size in zip(spacing, shape, strict=True) if size > 1), default=1)
     best, least, stride = (1, 1, 1), math.inf, 1
     while True:
         z, y, x = (
             min(size, max(1, round(stride * finest / length)))
-            for length, size in zip(spacing, census.shape, strict=True)
+            for length, size in zip(spacing, shape, strict=True)
         )
-        excess = math.log(max(census.voxels, 1) / (z * y * x) / points)
+        excess = math.log(max(voxels, 1) / (z * y * x) / points)
         if abs(excess) < least:
             best, least = (z, y, x), abs(excess)
         if excess <= 0:
@@ -74,17 +83,15 @@ def _choose_steps(census: Census, spacing: Spacing, points: float) -> Shape:
         stride += 1
 
 
-def _place(volume: Volume, steps: Shape) -> Lattice:
-    """The part of the whole sample's lattice that lies in this volume or tile."""
+def _place(volume: Volume, box: Sequence[slice], steps: Shape) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """The `axes` and `inside` of that part of the whole sample's lattice that lies in this volume or tile."""
     axes = []
-    for whole, step, origin, size in zip(
-        volume.census.shape, steps, volume.origin, volume.shape, strict=True
-    ):
-        positions = _symmetric_positions(whole, step) - origin
+    for span, step, origin, size in zip(box, steps, volume.origin, volume.shape, strict=True):
+        positions = _symmetric_positions(span.stop - span.start, step) + span.start - origin
         axes.append(positions[(positions >= 0) & (positions < size)])
     if volume.mask is None:
-        return Lattice(tuple(axes), np.ones([len(axis) for axis in axes], bool), steps)
-    return Lattice(tuple(axes), np.ascontiguousarray(volume.mask[axes[0]][:, axes[1]][:, :, axes[2]]), steps)
+        return tuple(axes), np.ones([len(axis) for axis in axes], bool)
+    return tuple(axes), np.ascontiguousarray(volume.mask[axes[0]][:, axes[1]][:, :, axes[2]])
 
 
 def _symmetric_positions(size: int, step: int) -> np.ndarray:
