@@ -59,8 +59,9 @@ def test_a_later_version_of_a_descriptor_does_not_reach_a_stored_model(folder, m
 
 def test_a_model_and_a_recipe_of_masked_cells_still_see_what_they_saw(folder, tmp_path, no_figures):
     masked = folder.with_name(f"masked-{folder.name}")
-    then = voxlex.read_table(masked / "predictions.csv")["decision"]
-    now = voxlex.predict(masked / "model.voxlex", masked / "samples.csv", tmp_path).predictions["decision"]
+    then = voxlex.read_table(masked / "predictions.csv")
     refitted = voxlex.analyse(masked / "samples.csv", recipe=masked / "recipe.toml").model
-    again = voxlex.predict(refitted, masked / "samples.csv", tmp_path).predictions["decision"]
-    np.testing.assert_allclose([now, again], [then, then], atol=0.02)
+    for model in (masked / "model.voxlex", refitted):
+        now = voxlex.predict(model, masked / "samples.csv", tmp_path).predictions
+        np.testing.assert_allclose(now["decision"], then["decision"], rtol=0.02)
+        np.testing.assert_allclose(now["novelty"], then["novelty"], atol=0.02)

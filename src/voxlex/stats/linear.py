@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from voxlex.evaluation.contrasts import contrasts
-from voxlex.evaluation.design import Design
-from voxlex.evaluation.permutation import PermutationTest, permutation_test
+from voxlex.stats.contrasts import contrasts
+from voxlex.stats.design import Design
+from voxlex.stats.permutation import PermutationTest, permutation_test
 
 MOST_GROUPS = 64
 PERMUTATIONS = 1999
