@@ -102,12 +102,16 @@ def test_two_samples_against_two_hundred(tmp_path):
     assert result.n_folds == 2 and result.p_value < 0.05 and result.auc > 0.9
 
 
-def test_identical_images_are_at_chance(tmp_path):
-    result = quick_run(
-        write_study(tmp_path, [cell("fine", 0)] * 8, ["a", "b"] * 4), tmp_path / "out", maps="all"
-    )
-    assert (result.balanced_accuracy, result.p_value) == (0.5, 1)
+def test_a_copy_of_a_condition_does_not_differ_from_it(tmp_path):
+    images = [cell("fine", number // 2) for number in range(12)]
+    result = quick_run(write_study(tmp_path, images, ["a", "b"] * 6), tmp_path / "out", maps="all")
+    assert (result.balanced_accuracy, result.p_value, result.n_groups) == (0.5, 1, 6)
     np.testing.assert_allclose(result.predictions["p_a"], 0.5, atol=1e-6)
+
+
+def test_copies_of_one_image_are_refused_as_such(tmp_path):
+    with pytest.raises(voxlex.VoxlexError, match="exact copies"):
+        quick_run(write_study(tmp_path, [cell("fine", 0)] * 8, ["a", "b"] * 4), tmp_path / "out")
 
 
 def test_a_recipe_with_any_character_changed_loads_or_names_itself(tmp_path):

@@ -43,7 +43,9 @@ def test_the_viewer_finds_the_images_that_moved_with_the_result(folder):
 
 def test_its_recipe_repeats_the_run(folder, tmp_path, no_figures):
     then = voxlex.Result(folder / "result")
-    now = voxlex.run(folder / "images/samples.csv", tmp_path, recipe=then.folder / "recipe.toml")
+    now = voxlex.run(
+        folder / "images/samples.csv", tmp_path, recipe=then.folder / "recipe.toml", group="path"
+    )
     np.testing.assert_allclose(now.predictions["decision"], then.predictions["decision"], atol=0.02)
     assert (now.format, now.p_value) == (FORMAT, then.p_value)
 

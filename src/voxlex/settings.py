@@ -56,7 +56,7 @@ class Reading(_Group):
     label: Words = ()
     """The column that holds the condition. Several, such as genotype and treatment, make one label."""
     group: Words = ()
-    """The column that holds the independent replicate. Several, such as plate and well, make one group."""
+    """The column of the independent replicate, or 'path' if each file is one. Several make one group."""
     mask: Word | None = None
     """The column that holds the regions, if it is not 'mask'."""
     objects: Word | None = None

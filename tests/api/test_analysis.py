@@ -52,7 +52,7 @@ def test_a_sheet_a_table_and_arrays_give_the_same_answer(analysis, sheet, monkey
         **QUICK,
     )
     for other in (voxlex.analyse(table[::-1], **QUICK), in_memory):
-        assert (other.verdict, other.p_value) == ("different", pytest.approx(2 / 924))
+        assert (other.verdict, other.p_value) == (analysis.verdict, pytest.approx(2 / 924))
         np.testing.assert_array_equal(other.predictions["decision"], analysis.predictions["decision"])
     np.testing.assert_array_equal(in_memory.map("image 03"), analysis.map("cell03.ome.tif"))
 
@@ -65,7 +65,7 @@ def test_a_result_is_computed_only_when_asked_and_only_once(sheet, tmp_path, mon
     assert "wt" in repr(analysis) and set(analysis.seconds) == {"open"}
     assert len(analysis.measurements) == 12 and not calls
     analysis.plot.roc(ax=Figure().subplots())
-    assert analysis.verdict == "different" and len(analysis.predictions) == 12 and len(calls) == 1
+    assert analysis.p_value < 0.05 and len(analysis.predictions) == 12 and len(calls) == 1
     assert not {"embed", "regions", "words"} & set(analysis.seconds) and not list(tmp_path.iterdir())
 
 
@@ -161,12 +161,12 @@ def test_analyses_side_by_side_leave_the_process_as_it_was(sheet, tmp_path):
         }
 
     def run(number):
-        return voxlex.run(sheet, tmp_path / str(number), **QUICK, maps="none", seed=number).verdict
+        return voxlex.run(sheet, tmp_path / str(number), **QUICK, maps="none", seed=number).p_value
 
     quick_run(sheet, tmp_path / "first", recipe=LIGHT)  # It loads the libraries.
     with matplotlib.rc_context({"font.size": 17}), threadpool_limits(2), ThreadPoolExecutor(3) as pool:
         before = state()
-        assert list(pool.map(run, range(3))) == ["different"] * 3
+        assert list(pool.map(run, range(3))) == pytest.approx([2 / 924] * 3)
         assert state() == before
     assert "17px" not in (tmp_path / "1/figures/roc.svg").read_text("utf-8")
 

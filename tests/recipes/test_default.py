@@ -7,7 +7,7 @@ from scipy import ndimage
 from sklearn.metrics import roc_auc_score
 from support.cells import cells
 from support.phantoms import planted, ramp, two_channels
-from voxlex.pipeline.recipe import Recipe, load_recipe
+from support.recipes import recipe_dict, recipe_of
 
 import voxlex
 
@@ -24,10 +24,10 @@ def held_out_accuracy(images, **options):
     [(1, False, 0.98), (2, False, 0.95), (1, True, 0.98), (2, True, 0.98)],
 )
 def test_maps_of_unseen_cells_find_a_planted_region(contrast, surroundings, least):
-    settings = load_recipe("default").to_dict()
+    settings = recipe_dict("default")
     settings["blocks"][0]["descriptor"]["surroundings"] = surroundings
     phantoms = [planted(seed, present=bool(seed % 2), contrast=contrast) for seed in range(32)]
-    classifier = voxlex.Classifier(Recipe.from_dict(settings)).fit(
+    classifier = voxlex.Classifier(recipe_of(settings)).fit(
         [cell[:2] for cell in phantoms[:20]], np.arange(20) % 2
     )
     areas = []

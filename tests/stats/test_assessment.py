@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from support.simulated_studies import lay_out
 
+from voxlex.checks.verdict import judge
+from voxlex.core.plan import Plan
+from voxlex.core.sample import Study
 from voxlex.core.text import format_p
 from voxlex.stats.assessment import assess
-from voxlex.stats.confounding import find_confounders
 from voxlex.stats.folds import assign_folds
 
 UNPAIRED, PAIRED = [{0: 8}, {1: 8}], [{0: 8, 1: 8}]
 
 
-def assessed(design, *, effect, shortcut=0.0, classifier=None, metadata=()):
+def assessed(design, *, effect, shortcut=0.0, classifier=None, metadata=(), named=True):
     labels, groups = lay_out(design)
     rng = np.random.default_rng(0)
 
@@ -28,7 +30,13 @@ def assessed(design, *, effect, shortcut=0.0, classifier=None, metadata=()):
         shortcut_probabilities=evidence(shortcut),
         vectors=evidence(effect),
         metadata=metadata,
+        named=named,
     )
+
+
+def judged(design, **details):
+    study = Study(samples=(), grouping="", unit="replicate" if details.get("named", True) else "file")
+    return judge(assessed(design, **details), study, Plan())
 
 
 @pytest.mark.parametrize(
@@ -50,22 +58,24 @@ def assessed(design, *, effect, shortcut=0.0, classifier=None, metadata=()):
     ],
 )
 def test_each_verdict(design, effect, outcome, remedy):
-    verdict = assessed(design, effect=effect).verdict
+    verdict = judged(design, effect=effect)
     assert verdict.outcome == outcome
     assert "'-/-' and 'wt'" in verdict.headline
     advice = [line for line in verdict.details if "could be confirmed" in line]
     assert remedy in advice[0] if remedy else not advice
-    assert not verdict.shortcut_explains
 
 
-def test_the_headline_says_when_size_or_brightness_explains_as_much():
-    verdict = assessed(UNPAIRED * 6, effect=2, shortcut=2).verdict
-    assert verdict.headline == "'-/-' and 'wt' differ, but size or brightness explains as much."
+def test_without_named_replicates_nothing_is_tested():
+    assessment = assessed(UNPAIRED * 8, effect=2, named=False)
+    summary, verdict = assessment.summary(), judged(UNPAIRED * 8, effect=2, named=False)
+    assert (summary["p_value"], summary["balanced_accuracy_interval"]) == (None, None)
+    assert summary["balanced_accuracy"] == 1 and verdict.outcome == "replicates not named"
+    assert "--group path" in verdict.details[0] and "p =" not in " ".join(verdict.details)
 
 
 def test_a_reader_is_told_when_the_test_and_the_classifier_disagree():
-    assert "not shown to classify" in assessed(UNPAIRED * 8, effect=2, classifier=0).verdict.cautions[-1]
-    assert "exploratory" in assessed(UNPAIRED * 8, effect=0, classifier=2).verdict.cautions[-1]
+    assert "not shown to classify" in judged(UNPAIRED * 8, effect=2, classifier=0).cautions[-1]
+    assert "exploratory" in judged(UNPAIRED * 8, effect=0, classifier=2).cautions[-1]
 
 
 def test_the_summary_is_plain_json():
@@ -76,32 +86,8 @@ def test_the_summary_is_plain_json():
     assert (summary["n_samples"], summary["n_groups"], summary["n_folds"]) == (64, 8, 4)
     assert (summary["balanced_accuracy"], summary["auc"], summary["p_value"]) == (1, 1, 1 / 35)
     assert summary["confounded_columns"] == ["day"]
-    assert "'day' is confounded" in summary["verdict_text"][-1]
+    assert "'day' is confounded" in judged(UNPAIRED * 4, effect=2, metadata=days).cautions[-1]
 
 
 def test_rounding_never_moves_p_across_the_level():
     assert [format_p(p) for p in (0.0504, 0.05, 0.0286, 0.0001)] == ["0.0504", "0.05", "0.029", "0.0001"]
-
-
-def test_only_columns_that_predict_the_label_of_other_groups_are_confounders():
-    labels, groups = lay_out([{label: 4} for label in range(4) for _ in range(6)])
-    metadata = [
-        {
-            "microscope": "old" if label < 2 else "new",
-            "laser power": str(10 * (label == 3) + place / 100),
-            "day": str(group % 3),
-            "file": f"cell{place}.tif",
-            "animal": f"mouse{group}",
-            "stain": "DAPI",
-        }
-        | ({"remark": "dim"} if place == 0 else {})
-        for place, (label, group) in enumerate(zip(labels, groups, strict=True))
-    ]
-    found = {each.column: each for each in find_confounders(metadata, labels, groups)}
-    assert set(found) == {"microscope", "laser power"}
-    assert (found["microscope"].classes, found["microscope"].balanced_accuracy) == ((0, 2), 1)
-
-
-def test_beating_a_shortcut_that_is_below_chance_shows_nothing():
-    details = assessed(UNPAIRED * 8, effect=0, shortcut=-2).verdict.details
-    assert details[-1].endswith("not shown to be better than chance.")

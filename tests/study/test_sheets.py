@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support.inputs import column, noise, noted, problems_of, save, save_all, sheet, study_of
+from support.inputs import column, noise, problems_of, save, save_all, sheet, study_of
 
 from voxlex.io.tables import write_table
 from voxlex.study.listing import sheets
@@ -206,7 +206,3 @@ def test_ids_depend_neither_on_row_order_nor_on_where_the_sheet_lies(folder):
     forwards = study_of(sheet(folder / "out", "path", "../in/a.tif", "../in/b.tif"))
     backwards = study_of(sheet(folder / "in", "path", str(folder / "in/b.tif"), "a.tif"))
     assert column(forwards, "id") == column(backwards, "id") == ["a.tif", "b.tif"]
-
-
-def test_labels_that_differ_in_case_are_pointed_out(folder):
-    assert noted(study_of(sheet(folder, "path,label", "in/a.tif,WT", "in/b.tif,wt")), "letter case")

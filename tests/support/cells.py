@@ -38,12 +38,12 @@ def read_sheet(path):
 
 
 def write_study(folder, images=None, labels=None, *, axes="ZYX", spacing=SPACING, masks=False, channels=()):
-    """Write the images and their samples.csv, and return its path."""
+    """Write the images, each a replicate, and their samples.csv, and return its path."""
     if images is None:
         images, labels = cells()
     rows = []
     for number, (image, label) in enumerate(zip(images, labels, strict=True)):
-        row = {"path": f"cell{number:02d}.ome.tif", "label": label}
+        row = {"path": f"cell{number:02d}.ome.tif", "label": label, "group": f"dish {number:03d}"}
         write_image(folder / row["path"], image, axes=axes, spacing=spacing, channels=channels)
         if masks:
             row["mask"] = f"cell{number:02d}_mask.ome.tif"

@@ -74,11 +74,12 @@ class Analysis(Classification):
 
     @property
     def verdict(self) -> str:
-        return self.assessment.verdict.outcome
+        return self.judgement.outcome
 
     @property
-    def p_value(self) -> float:
-        return self.assessment.test.p_value
+    def p_value(self) -> float | None:
+        """`None` if the replicates are not named."""
+        return self.assessment.p_value if self.assessment.test else None
 
     @property
     def balanced_accuracy(self) -> float:
@@ -112,7 +113,7 @@ class Analysis(Classification):
         return f"<Analysis of {some_of(self.opened.classes, most=5)} by the recipe '{self.recipe.name}'>"
 
     def _repr_html_(self) -> str:
-        verdict, figure = self.assessment.verdict, self.plot.figure(MAIN_FIGURE)
+        verdict, figure = self.judgement, self.plot.figure(MAIN_FIGURE)
         notes = map(Note, (*verdict.cautions, *self.study.remarks[:5]))
         return Renderer(None).render([Headline(verdict.headline, verdict.details), *notes, figure])
 

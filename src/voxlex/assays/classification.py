@@ -8,8 +8,12 @@ import pandas as pd
 from voxlex.assays.experiment import Tables, result
 from voxlex.assays.inspection import open_to_classify
 from voxlex.assays.profiling import Profiling
+from voxlex.checks.applying import size_and_brightness, technical_check, technical_pictures, technical_summary
+from voxlex.checks.beyond import Beyond
+from voxlex.checks.finding import Technical
 from voxlex.checks.scaling import ScalingCheck
 from voxlex.checks.size import SizeCheck
+from voxlex.checks.verdict import TECHNICAL, Verdict, judge
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.sample import Study
 from voxlex.explain import examples, parts
@@ -45,6 +49,39 @@ class Classification(Profiling):
     def assessment(self) -> Assessment:
         return assess_validation(self.validation)
 
+    @result("technical")
+    def technical(self) -> Technical | None:
+        """Only a difference that the test has found is checked."""
+        found = self.assessment.outcome == "different"
+        return technical_check(self.described, *self.encoded, self.settings.seed) if found else None
+
+    @result("test")
+    def beyond(self) -> Beyond | None:
+        if self.technical:
+            return self.technical.beyond
+        testable = self.assessment.outcome == "no evidence of a difference"
+        return size_and_brightness(self.described, self.encoded[1], self.settings.seed) if testable else None
+
+    @result("test")
+    def judgement(self) -> Verdict:
+        also = self.size_check.sentences() if self.size_check else ()
+        return judge(
+            self.assessment,
+            self.study,
+            self.described.plan,
+            beyond=self.beyond,
+            technical=self.technical,
+            also=also,
+        )
+
+    @result("pictures")
+    def technical_pictures(self) -> list[Picture]:
+        return (
+            technical_pictures(self.described, self.technical)
+            if self.technical and self.technical.cause
+            else []
+        )
+
     @result("test")
     def predictions(self) -> pd.DataFrame:
         """One row a sample, scored by the fold's model that never saw its group."""
@@ -73,7 +110,11 @@ class Classification(Profiling):
 
     @result("regions")
     def regions(self) -> Regions | None:
-        return Regions(self.validation, self.assessment.test.p_value) if self.recipe.has_maps else None
+        return (
+            Regions(self.validation, 1 if self.judgement.outcome == TECHNICAL else self.assessment.p_value)
+            if self.recipe.has_maps
+            else None
+        )
 
     @result("parts")
     def feature_blocks(self) -> FeatureBlocks | None:
@@ -147,7 +188,10 @@ class Classification(Profiling):
 
     @property
     def findings(self) -> dict[str, Any]:
-        findings = self.assessment.summary() | {"channel_shares": self.channel_shares} | super().findings
+        findings = self.judgement.summary() | self.assessment.summary() | super().findings
+        findings["technical"] = technical_summary(self.described, self.technical)
+        findings["beyond_size_and_brightness"] = self.technical and self.technical.beyond.answer
+        findings["channel_shares"] = self.channel_shares
         for name, check in {"size_check": self.size_check, "scaling_check": self.scaling_check}.items():
             if check and check.tables:
                 findings[name] = check.tables[name].to_dict("records")
@@ -159,7 +203,7 @@ class Classification(Profiling):
 
     def _open(self, input: Any) -> Study:
         study = open_to_classify(input, self.settings)
-        if self.settings.size_split not in (None, *study.classes):
+        if study.class_named(self.settings.size_split) not in (None, *study.classes):
             raise VoxlexError(
                 f"--size-split names '{self.settings.size_split}', which is not a class. Give the class "
                 f"whose large samples are to be kept: {some_of(study.classes)}."

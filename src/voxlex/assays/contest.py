@@ -10,13 +10,18 @@ import pandas as pd
 
 from voxlex.assays.experiment import Experiment, Tables, result
 from voxlex.assays.inspection import open_to_classify
+from voxlex.checks.applying import technical_check, technical_pictures, technical_summary
+from voxlex.checks.finding import Technical
+from voxlex.checks.verdict import Verdict, judge
 from voxlex.core.errors import VoxlexError
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
 from voxlex.core.text import printable
 from voxlex.features.describing import Described
+from voxlex.imaging.pictures import Picture
 from voxlex.model.contenders import Contender, compare_contenders, describe_contenders
 from voxlex.model.recipe import Recipe, RecipeLike, read_recipe
+from voxlex.model.validation import Validation
 from voxlex.settings import CHOOSING_SAMPLES, Fitting, Settings
 from voxlex.stats.comparison import Comparison
 from voxlex.study.remarks import Remarks
@@ -53,9 +58,43 @@ class Contest(Experiment):
         }
         super().__init__(input, {**options, **common})
 
-    @result("test")
-    def comparison(self) -> Comparison:
+    @result("fit")
+    def _fitted(self) -> tuple[Comparison, Validation]:
         return compare_contenders(self.described, self._contenders, self.settings)
+
+    @property
+    def comparison(self) -> Comparison:
+        return self._fitted[0]
+
+    @result("technical")
+    def technical(self) -> Technical | None:
+        """Of the difference that the best model sees."""
+        best, found = self._fitted[1], self.comparison.entries[0].assessment.outcome == "different"
+        return (
+            technical_check(self.described, best.final.encoding, best.vectors, self.settings.seed)
+            if found
+            else None
+        )
+
+    @result("pictures")
+    def technical_pictures(self) -> list[Picture]:
+        return (
+            technical_pictures(self.described, self.technical)
+            if self.technical and self.technical.cause
+            else []
+        )
+
+    @property
+    def judgement(self) -> Verdict:
+        """Whether the conditions differ, by the best model."""
+        assessment, technical = self.comparison.entries[0].assessment, self.technical
+        return judge(
+            assessment,
+            self.study,
+            self.described.plan,
+            beyond=technical.beyond if technical else None,
+            technical=technical,
+        )
 
     @property
     def ranking(self) -> pd.DataFrame:
@@ -96,12 +135,14 @@ class Contest(Experiment):
 
     @property
     def findings(self) -> dict[str, Any]:
-        best = self.comparison.entries[0]
+        best, verdict = self.comparison.entries[0], self.judgement
         return {
             "classes": best.assessment.classes,
             "n_folds": best.assessment.folds,
             "best": best.name,
-            "verdict_text": self.comparison.conclusion(),
+            "verdict": verdict.outcome,
+            "verdict_text": [*self.comparison.conclusion(), *verdict.summary()["verdict_text"]],
+            "technical": technical_summary(self.described, self.technical),
             "ranking": self.ranking.to_dict("records"),
             "shortcut_balanced_accuracy": best.assessment.shortcut_accuracy.value,
             "confounded_columns": [confounder.column for confounder in best.assessment.confounders],

@@ -20,7 +20,6 @@ from voxlex.model.encoding import Encoding
 from voxlex.model.recipe import RecipeLike, prepare
 from voxlex.model.validation import encode_all
 from voxlex.settings import Quality, Segmenting
-from voxlex.study.copies import join_copies
 from voxlex.study.objects import Objects, check_objects, segment_study
 from voxlex.study.opening import open_study
 from voxlex.study.planning import make_plan
@@ -148,4 +147,4 @@ class Experiment:
         described = describe_study(
             study, measure_plan(study, plan, sources, self.executor), sources, self.executor
         )
-        return described.of(join_copies(described.study))
+        return described.with_copies_joined()

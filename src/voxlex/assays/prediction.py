@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from voxlex.settings import Settings
 from voxlex.study.objects import Objects, segment_study
 from voxlex.study.opening import open_study
 from voxlex.study.planning import follow_plan
+
+SAME_SAMPLE = 0.002
 
 
 class Prediction(Experiment):
@@ -45,8 +48,17 @@ class Prediction(Experiment):
     @result("classify")
     def predictions(self) -> pd.DataFrame:
         scored, novelty = self.classified
+        # A model that keeps no marks still knows a sample that lies exactly on one of its own.
+        known = np.isin(self.described.marks, self.model.familiar.get("marks", [])).any(axis=1)
+        known |= novelty < SAME_SAMPLE
         return self.described.table(
-            {"fold": np.nan, **scored.columns(), "novelty": novelty, "unfamiliar": novelty > 1}
+            {
+                "fold": np.nan,
+                **scored.columns(),
+                "novelty": novelty,
+                "unfamiliar": novelty > 1,
+                "in_training": known,
+            }
         )
 
     @result("pictures")
@@ -57,6 +69,18 @@ class Prediction(Experiment):
         strangest = np.argsort(-novelty, kind="stable")[: min(EXAMPLES_A_CLASS, (novelty > 1).sum())]
         return galleries | (
             {"The most unfamiliar": pictures_with_maps(scored, strangest)} if len(strangest) else {}
+        )
+
+    @cached_property
+    def study(self) -> Study:
+        return self.described.study.revised(notes=filter(None, [self.training_note]))
+
+    @property
+    def training_note(self) -> str:
+        seen = self.predictions["in_training"]
+        return bool(seen.any()) * (
+            f"The model was trained on {seen.sum():,} of these {len(seen):,} samples, so their scores are no "
+            "test of it. The run's own predictions.csv has their out-of-fold scores."
         )
 
     @property
@@ -71,6 +95,7 @@ class Prediction(Experiment):
             "recipe": self.recipe.name,
             "predicted": {name: int(counts.get(name, 0)) for name in self.model.classes},
             "unfamiliar": self.predictions["id"][self.predictions["unfamiliar"]].tolist(),
+            "n_in_training": int(self.predictions["in_training"].sum()),
         }
 
     def _has_fields(self, study: Study) -> bool:

@@ -1,1 +1,1 @@
-"""Checks of a run's result, made on request: does it hang on size, or on the intensity scaling?"""
+"""Does a result hold? Checks of the imaging, of size and of scaling, and the verdict that follows."""

@@ -38,12 +38,12 @@ class ScalingCheck:
         again = describe_contenders(
             replace(described.study, notes=()), described.plan, contenders, described.executor
         )
-        self.comparison = compare_contenders(again, contenders, settings)
+        self.comparison, _ = compare_contenders(again, contenders, settings)
         self.notes = [
             f"The scaling '{each.name}' failed: {each.failure}" for each in contenders if each.failure
         ]
         table = self.comparison.ranking[["name", "balanced_accuracy", "low", "high", "auc", "p_value"]]
-        verdicts = [entry.assessment.verdict.outcome for entry in self.comparison.entries]
+        verdicts = [entry.assessment.outcome for entry in self.comparison.entries]
         self.tables["scaling_check"] = table.rename(columns={"name": "scaling"}).assign(verdict=verdicts)
         self.tables["scaling_histograms"] = _histograms(
             described, [_scalable(one.recipe)[0] for one in contenders]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.sample import Study
+from voxlex.core.text import p_text
 from voxlex.model.assessing import assess_validation, score_features
 from voxlex.model.validation import Validation, cross_validate
 from voxlex.stats.assessment import Assessment
@@ -38,7 +39,7 @@ class Subset:
             "high": accuracy.high,
             "auc": self.assessment.scores.auc,
             # The split chooses samples by their labels, so a test of the labels would mean nothing.
-            "p_value": np.nan if self.name == SPLIT else self.assessment.test.p_value,
+            "p_value": np.nan if self.name == SPLIT else self.assessment.p_value,
             "size_only_balanced_accuracy": self.size_only.balanced_accuracy,
             "size_only_auc": self.size_only.auc,
         }
@@ -59,7 +60,11 @@ class SizeCheck:
             return
         choices = {}
         if (large := final.settings.size_split) is not None:
-            choices[SPLIT] = split_by_size(described.sizes, validation.labels, final.classes.index(large))
+            choices[SPLIT] = split_by_size(
+                described.sizes,
+                validation.labels,
+                final.classes.index(str(described.study.class_named(large))),
+            )
         if final.settings.size_match:
             choices[MATCHED] = match_by_size(described.sizes, validation.labels)
         self.subsets.append(_subset(ALL, validation, assessment))
@@ -74,6 +79,17 @@ class SizeCheck:
         columns = {name.lower().replace(" ", "_"): kept for name, kept in choices.items()}
         self.tables["sizes"] = described.identities.assign(size=described.sizes, **columns)
         self.tables["size_check"] = pd.DataFrame([subset.row() for subset in self.subsets])
+
+    def sentences(self) -> list[str]:
+        """What matching in size showed, for the verdict."""
+        return [
+            f"On {len(one.sizes):,} samples matched in size, the balanced accuracy is "
+            f"{one.assessment.accuracy.value:.2f}"
+            + f" ({p_text(one.assessment.p_value)})" * bool(one.assessment.test)
+            + "."
+            for one in self.subsets
+            if one.name == MATCHED
+        ]
 
 
 def _obstacle(study: Study, kept: np.ndarray) -> str:

@@ -9,6 +9,7 @@ import voxlex
 from voxlex.cli.flags import Input, Output, Recipe, command
 from voxlex.cli.terminal import say, say_lines, say_table, say_where
 from voxlex.core.errors import VoxlexError, some_of
+from voxlex.core.text import NAME_REPLICATES
 
 SHOWN_CONDITIONS = 10
 _SCORES = ("balanced_accuracy", "auc", "f1", "precision", "recall", "accuracy")
@@ -65,6 +66,8 @@ def inspect(input: Input = None, /, **options: Any) -> None:
         say(f"Before voxlex run: {obstacle}", style="yellow")
     if found.problems:
         raise VoxlexError(*found.problems)
+    if samples and not study.named and study.classes:
+        say(f"The replicates are not named, so `run` gives no p-value. {NAME_REPLICATES}", style="yellow")
     if not found.obstacles:
         say("No problems found. Blank images and empty regions show only when a command reads them.")
 
@@ -81,6 +84,9 @@ def predict(
     result = voxlex.predict(str(model), input, output, **options)
     counts = [f"{count} as '{name}'" for name, count in result.predicted.items() if count]
     say(f"Predicted: {', '.join(counts)}.", style="bold")
+    if result.n_in_training:
+        seen = f"The model was trained on {result.n_in_training:,} of these samples"
+        say(f"{seen}, so their scores are no test of it.", style="yellow")
     if result.unfamiliar:
         say(f"Unlike anything the model was trained on: {some_of(result.unfamiliar)}.", style="yellow")
     say_where(result)
@@ -148,5 +154,7 @@ def screen(input: Input = None, /, *, output: Output, recipe: Recipe = "default"
     say_lines(
         [f"Conditions that differ from {result.control}: {len(result.hits)} of {len(ranking)}, at q ≤ 0.05."]
     )
+    if not result.summary.get("p_value", True):
+        say(f"The replicates are not named, so none was tested. {NAME_REPLICATES}", style="yellow")
     say_table(ranking[:SHOWN_CONDITIONS].to_dict("records"))
     say_where(result)

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+from voxlex.core.errors import VoxlexError
 from voxlex.core.image import UNKNOWN_SPACING, Box, Image, Shape, StatedSpacing
+from voxlex.core.text import folded
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,10 @@ class Study:
         Where the groups came from, in words, such as "the sheet's 'group' column".
     notes
         Assumptions and warnings, each stated once.
+    unit
+        What a group is. With "file" the replicates are not named, so nothing can be tested.
+    group_columns
+        Those that the groups were taken from or, if it is left to the user to choose, might be.
     regrouping
         Why some groups were joined, if any were.
     classes, group_names, labels, groups
@@ -134,6 +141,8 @@ class Study:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     regrouping: str = ""
+    unit: Literal["replicate", "well", "file"] = "replicate"
+    group_columns: tuple[str, ...] = ()
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -150,6 +159,31 @@ class Study:
     @cached_property
     def groups(self) -> np.ndarray:
         return numbered([sample.group for sample in self.samples])
+
+    @property
+    def named(self) -> bool:
+        return self.unit != "file"
+
+    @property
+    def groups_in_words(self) -> str:
+        """Such as "12 wells of one plate". Only replicates that the user has named are called independent."""
+        plates = len({sample.metadata.get("plate") for sample in self.samples})
+        wells = "wells of one plate" if plates == 1 else f"wells of {plates} plates"
+        words = {"replicate": "independent replicates", "well": wells, "file": "images"}
+        return f"{len(self.group_names):,} {words[self.unit]}"
+
+    def check_groups(self) -> None:
+        """Raise `VoxlexError` if several columns could name the replicates."""
+        if not self.named and len(columns := self.group_columns) > 1:
+            raise VoxlexError(
+                f"The columns {' and '.join(map(repr, columns))} could each name the replicates, and neither "
+                f"lies within the other. Say what was repeated independently: --group {columns[0]}, or for "
+                f"each combination --group {' '.join(columns)}."
+            )
+
+    def class_named(self, name: str | None) -> str | None:
+        """A class as the study spells it, or else the name as it is."""
+        return next((own for own in self.classes if name and folded(own) == folded(name)), name)
 
     @property
     def remarks(self) -> list[str]:

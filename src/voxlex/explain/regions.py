@@ -40,7 +40,8 @@ class Regions:
         self._validation, self.classes, self.plan = validation, validation.classes, described.plan
         self._channels = [""] if self.plan.rgb or len(self.plan.channels) == 1 else list(self.plan.channels)
         self.threshold, self.measured = measure_maps(validation)
-        self.confirmed, measures = p_value <= ALPHA, self._measures()
+        self.confirmed, self.named, measures = p_value <= ALPHA, described.study.named, self._measures()
+        self.unit = described.study.unit
         self.samples = pd.concat([described.identities, measures], axis=1)
         self.tests = compare_measures(measures, described.study, p_value=p_value, seed=validation.seed)
         self.by_class, self.densities = self._by_class(), self._densities()
@@ -147,7 +148,7 @@ class Regions:
 def compare_measures(measures: pd.DataFrame, study: Study, *, p_value: float, seed: int) -> pd.DataFrame:
     """One row a measure: its test on replicates, with the false discovery rate held over all rows."""
     # Enough for one measure alone to pass the correction with room to spare.
-    permutations = max(2000, 100 * measures.shape[1]) - 1
+    permutations = max(2000, 100 * measures.shape[1]) - 1 if study.named else 1
     rows = []
     for measure, values in measures.items():
         test = replicate_test(
@@ -165,8 +166,8 @@ def compare_measures(measures: pd.DataFrame, study: Study, *, p_value: float, se
                 "first_mean": test.means[first],
                 "second_mean": test.means[second],
                 "effect_size": test.effect_size,
-                "p_value": test.p_value,
-                "smallest_p": test.smallest_p,
+                "p_value": test.p_value if study.named else np.nan,
+                "smallest_p": test.smallest_p if study.named else np.nan,
             }
         )
     tests = pd.DataFrame(rows)

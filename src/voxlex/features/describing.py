@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from hashlib import sha256
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from voxlex.features.sources import Bags, Source
 from voxlex.features.store import BagStore, Description, StoredBags, describe_on_worker
 from voxlex.features.tiling import is_large, working_bytes
 from voxlex.io.pixels import PixelStats, intensity_range
+from voxlex.study.copies import join_copies
 from voxlex.study.planning import spacing_of
 
 R = TypeVar("R")
@@ -62,6 +64,11 @@ class Described:
         return np.array([each.voxels for each in self.stats]) * self.spacings.prod(axis=1)
 
     @cached_property
+    def brightness(self) -> np.ndarray:
+        """(samples, channels): the mean inside the mask."""
+        return np.array([each.mean for each in self.stats])
+
+    @cached_property
     def identities(self) -> pd.DataFrame:
         """The columns that start every table with one row a sample."""
         rows = [(sample.id, sample.label or "", sample.group) for sample in self.samples]
@@ -98,6 +105,17 @@ class Described:
     def of(self, study: Study) -> "Described":
         """The same bags, for the same samples under other labels or groups."""
         return replace(self, study=study)
+
+    def with_copies_joined(self) -> "Described":
+        return self.of(join_copies(self.study, [each.digest for each in self.stats]))
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """(samples, 2) numbers by which an image is known again: of its pixels, and of its file and frame."""
+        files = (sha256(f"{one.stamp} {one.scene} {one.frame}".encode()).digest()[:7] for one in self.samples)
+        return np.array(
+            [(each.digest, int.from_bytes(file)) for each, file in zip(self.stats, files, strict=True)]
+        )
 
     def subset(self, indices: Iterable[int]) -> "Described":
         samples, stats, bags = zip(

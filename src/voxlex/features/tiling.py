@@ -164,7 +164,7 @@ def _anchored_in_tile(pixels: Sample | Region, bounds: Box, voxels: int, box: Bo
 def _look_at_tile(
     pixels: Sample | Region, sample: Sample, box: Box
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, list[np.ndarray]]:
-    """Its intensities in the mask and everywhere, their extremes, how many are missing, and the mask's corners."""
+    """Intensities in the mask and everywhere, their extremes, the count missing, the mask's corners."""
     volume, missing = read_counting(_opened(pixels), (1.0, 1.0, 1.0), box)
     inside, everywhere = census_values(volume, sample.shape, sample.voxels)
     spans = [(span.start, span.stop) for span in bounding_box(volume.inside)]

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ MASK_LINE = "#59626e"
 REGION_LINE = "#ff1fb4"
 MOST_BRIGHTENING = 50
 PATCH_SIDE = 112
+DETAIL_PIXELS = 32
 STACK_VOXELS = 400_000
 STACK_SIDE = 512
 
@@ -97,6 +99,34 @@ def patch(volume: Volume, box: Box, *, rgb: bool = False, unit: str = "px", capt
         colours, caption = np.minimum(colours * gain, 1), f"{caption}\nbrightened {gain:g}×"
     side = max(np.multiply(colours.shape[:2], volume.spacing[1:]))
     return _square(_fitted(colours, volume, PATCH_SIDE), side, unit, caption)
+
+
+def side_by_side(
+    volumes: Sequence[Volume], names: Sequence[str], *, rgb: bool, unit: str, size: int
+) -> list[Picture]:
+    """Each sample's widest plane, then a detail of each with its pixels unsmoothed, under one contrast."""
+    from scipy.ndimage import uniform_filter
+
+    planes = []
+    for volume in volumes:
+        areas = volume.inside.sum(axis=(1, 2))
+        widest = np.flatnonzero(areas == areas.max())
+        z = [widest[len(widest) // 2]]
+        planes.append(Volume(volume.data[:, z], volume.inside[z], volume.spacing))
+    ranges = np.array([_limits(plane.data, plane.mask, rgb) for plane in planes])
+    limits, wholes, details = np.stack([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)]), [], []
+    for plane, name in zip(planes, names, strict=True):
+        colours, side = _colours(plane.data, limits, rgb)[0], min(DETAIL_PIXELS, *plane.shape[1:])
+        picture = _fitted(colours, plane, size)
+        picture.paste(MASK_LINE, mask=_outline(plane.inside[0], picture.size, 1))
+        wholes.append(_square(picture, max(np.multiply(plane.shape, plane.spacing)[1:]), unit, name))
+        brightness = uniform_filter((3 * rgb - colours.sum(axis=-1)) ** 2 * plane.inside[0], side // 2)
+        middle = np.unravel_index(brightness.argmax(), brightness.shape)
+        top, left = np.clip(np.subtract(middle, side // 2), 0, np.subtract(plane.shape[1:], side))
+        detail = Image.fromarray((colours[top : top + side, left : left + side] * 255).astype(np.uint8))
+        enlarged = detail.resize((size, size), Image.Resampling.NEAREST)
+        details.append(_square(enlarged, side * plane.spacing[2], unit, f"{name}, enlarged", lossless=True))
+    return wholes + details
 
 
 def stack(
@@ -186,13 +216,13 @@ def _outline(area: np.ndarray, size: tuple[int, int], width: int) -> Image.Image
     return ImageChops.subtract(filled.filter(ImageFilter.BoxBlur(width)), filled, scale=0.25)
 
 
-def _square(picture: Image.Image, side: float, unit: str, caption: str) -> Picture:
+def _square(picture: Image.Image, side: float, unit: str, caption: str, *, lossless: bool = False) -> Picture:
     """Centre a picture on a black square that is `side` units wide, and give it a scale bar."""
     size = max(picture.size)
     square = Image.new("RGB", (size, size))
     square.paste(picture, ((size - picture.width) // 2, (size - picture.height) // 2))
     encoded = io.BytesIO()
-    square.save(encoded, "WEBP", quality=80, method=0)
+    square.save(encoded, "WEBP", quality=80, method=0, lossless=lossless)
     length = _round_down(side * 0.4)
     return Picture(encoded.getvalue(), caption, (round(float(length / side), 3), f"{length:g} {unit}"))
 

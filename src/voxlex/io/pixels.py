@@ -1,6 +1,7 @@
 """From stored pixels to a volume that descriptors can trust, and their statistics."""
 
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from voxlex.core.volume import Census, Region, Volume
 
 # The squares and sums of larger values overflow float32.
 MAX_INTENSITY = 1e15
+FEWEST_LEVELS = 8
 
 
 def read_volume(region: Region, spacing: Spacing, box: Box | None = None) -> Volume:
@@ -61,6 +63,8 @@ class PixelStats:
         Whether the intensities are counts, whatever type stores them.
     blank
         Whether each channel has one value everywhere.
+    digest
+        The same for copies of the pixels, in any file. It is 0 where so few levels could be alike by chance.
     """
 
     voxels: int
@@ -71,6 +75,7 @@ class PixelStats:
     high: float
     whole_numbers: bool
     blank: bool
+    digest: int = field(compare=False)
 
     @classmethod
     def of(cls, census: Census, *, missing: int, blank: bool) -> Self:
@@ -83,7 +88,15 @@ class PixelStats:
             high=float(census.percentile(99.9).max()),
             whole_numbers=bool((np.rint(census.values) == census.values).all()),
             blank=blank,
+            digest=_digest(census),
         )
+
+
+def _digest(census: Census) -> int:
+    if np.count_nonzero(np.diff(census.ordered[:, :: 1 + census.ordered.shape[1] // 1000])) < FEWEST_LEVELS:
+        return 0
+    values = np.ascontiguousarray(census.everywhere).data
+    return zlib.crc32(values) << 31 ^ zlib.adler32(values)
 
 
 def extremes(volume: Volume) -> np.ndarray:

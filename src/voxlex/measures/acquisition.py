@@ -7,7 +7,7 @@ import numpy as np
 
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
-from voxlex.measures.planes import bend, grown, planes_of, speckle
+from voxlex.measures.planes import bend, grown, planes_of, smoothed, speckle
 from voxlex.measures.registry import measure
 
 acquisition = partial(measure, "acquisition")
@@ -27,20 +27,21 @@ def noise(volume: Volume, plan: Plan) -> np.ndarray:
 
 @acquisition(
     "graininess",
-    definition="The very finest detail against the next coarser, in the dimmer half of the pixels. It is 1 "
+    definition="The very finest detail against the next coarser, in the dimmer pixels. It is 1 "
     "for untouched noise, and falls with smoothing.",
 )
 def graininess(volume: Volume, plan: Plan) -> np.ndarray:
     planes = planes_of(volume)
-    dim = planes.clear & ~planes.bright
+    deep = grown(planes.clear, -2)
+    dim = deep & ~planes.brighter(deep)
     return _mean(np.abs(speckle(planes.speckle)), dim) / _mean(np.abs(planes.speckle), dim) * 36 / 70
 
 
-@acquisition("noise growth", definition="Noise in the brighter half of the pixels against the dimmer half.")
+@acquisition("noise growth", definition="Noise in the brighter pixels against the dimmer.")
 def noise_growth(volume: Volume, plan: Plan) -> np.ndarray:
     planes = planes_of(volume)
-    size = np.abs(planes.speckle)
-    return _mean(size, planes.clear & planes.bright) / _mean(size, planes.clear & ~planes.bright)
+    size, bright = np.abs(planes.speckle), planes.brighter(planes.near)
+    return _mean(size, planes.clear & bright) / _mean(size, planes.clear & ~bright)
 
 
 @acquisition(
@@ -62,6 +63,23 @@ def edge_sharpness(volume: Volume, plan: Plan) -> np.ndarray:
     along, square = (fine * coarse).sum(axis=0), (coarse * coarse).sum(axis=0)
     strong = square >= np.percentile(square, 60 if outline.any() else 90, axis=1, keepdims=True)
     return (along * strong).sum(axis=1) / (square * strong).sum(axis=1)
+
+
+@acquisition(
+    "peak sharpness",
+    definition="How narrow the strongest small peaks are. Blur widens them, and brighter spots do not.",
+)
+def peak_sharpness(volume: Volume, plan: Plan) -> np.ndarray:
+    planes = planes_of(volume)
+    if not planes.clear.any():
+        return np.full(len(volume.data), np.nan)
+    # Taken twice, so that broad texture under the peaks leaves nothing.
+    detail = (planes.data - planes.smooth(1.0)) * planes.near
+    detail -= smoothed(detail, 1.0)
+    fine, coarse = (smoothed(detail, sigma)[:, planes.clear] for sigma in (0.6, 1.2))
+    height = -coarse if plan.rgb else coarse
+    strong = height >= np.percentile(height, 99, axis=1, keepdims=True)
+    return (fine * coarse * strong).sum(axis=1) / (coarse * coarse * strong).sum(axis=1)
 
 
 @acquisition("saturated share", definition="Share of the pixels that sit at the highest value.")

@@ -79,19 +79,19 @@ class Planes:
         return self.smooth(1.5)
 
     @cached_property
-    def bright(self) -> np.ndarray:
-        return self.level > self.level[:, self.near].mean(axis=1).reshape(-1, 1, 1, 1)
-
-    @cached_property
     def speckle(self) -> np.ndarray:
         return speckle(self.data)
 
     @cached_property
     def steps(self) -> np.ndarray:
-        """(channels,) the smallest gap between grey levels; 1 if there is only one level."""
+        """(channels,) the smallest gap between grey levels, down to 16 bits; 1 if there is only one level."""
         gaps = np.diff(np.sort(self.values, axis=1), axis=1)
         smallest = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
-        return np.where(np.isfinite(smallest), smallest, 1)
+        return np.where(np.isfinite(smallest), np.maximum(smallest, gaps.sum(axis=1) / 2**16), 1)
+
+    def brighter(self, among: np.ndarray) -> np.ndarray:
+        """Where the level is above its mean in a region."""
+        return self.level > (self.level[:, among].sum(axis=1) / among.sum()).reshape(-1, 1, 1, 1)
 
     def background(self, *, white: bool) -> np.ndarray:
         """(channels,) the level of the background, from the mean inside the mask."""

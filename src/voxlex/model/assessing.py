@@ -3,11 +3,12 @@
 import numpy as np
 
 from voxlex.classifiers import CLASSIFIERS
-from voxlex.core.sample import Sample
+from voxlex.core.sample import Sample, Study
 from voxlex.features.describing import Described
 from voxlex.model.evidence import probabilities
 from voxlex.model.validation import Validation
 from voxlex.stats.assessment import Assessment, assess
+from voxlex.study.listing.records import column_key
 
 
 def shortcut_features(described: Described) -> np.ndarray:
@@ -35,6 +36,7 @@ def score_features(features: np.ndarray, validation: Validation) -> np.ndarray:
 def assess_validation(validation: Validation) -> Assessment:
     """Scores, intervals, the test and the verdict, beside the model of size and brightness."""
     study = validation.described.study
+    columns = _possible_confounders(study)
     return assess(
         study.classes,
         study.labels,
@@ -43,9 +45,27 @@ def assess_validation(validation: Validation) -> Assessment:
         probabilities=validation.probabilities,
         shortcut_probabilities=score_features(shortcut_features(validation.described), validation),
         vectors=validation.vectors,
-        metadata=[{**_acquisition(sample), **sample.metadata} for sample in study.samples],
+        metadata=[
+            _acquisition(sample) | {name: sample.metadata.get(name, "") for name in columns}
+            for sample in study.samples
+        ],
+        named=study.named,
         seed=validation.seed,
     )
+
+
+def _possible_confounders(study: Study) -> list[str]:
+    """The user's columns, but for those that make the groups or only repeat a part of the label."""
+    names = dict.fromkeys(name for sample in study.samples for name in sample.metadata)
+    grouping = {
+        column_key(name) for name in study.group_columns if name == "well" or len(study.group_columns) == 1
+    }
+
+    def repeats_label(name: str) -> bool:
+        pairs = {(sample.metadata.get(name, ""), sample.label or "") for sample in study.samples}
+        return all(len(cell) > 1 and cell.casefold() in label.casefold() for cell, label in pairs)
+
+    return [name for name in names if column_key(name) not in grouping and not repeats_label(name)]
 
 
 def _acquisition(sample: Sample) -> dict[str, str]:

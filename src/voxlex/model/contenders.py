@@ -20,11 +20,10 @@ from voxlex.features.describing import Described, describe_study, measure_plan
 from voxlex.features.sources import Source
 from voxlex.model.assessing import assess_validation
 from voxlex.model.recipe import Recipe
-from voxlex.model.validation import cross_validate
+from voxlex.model.validation import Validation, cross_validate
 from voxlex.settings import Settings
 from voxlex.stats.comparison import Comparison, Entry, compare_entries
 from voxlex.stats.folds import check_study
-from voxlex.study.copies import join_copies
 
 PSEUDO_3D = "-pseudo3d"
 
@@ -125,13 +124,13 @@ def describe_contenders(
                     each.fail(error.args[1])
     for each in standing:
         each.describe_seconds = sum(_seconds(calls[key]) for key in each.sources(plan))
-    return described.of(join_copies(described.study))
+    return described.with_copies_joined()
 
 
 def compare_contenders(
     described: Described, contenders: Sequence[Contender], settings: Settings
-) -> Comparison:
-    """Cross-validate, assess and rank the contenders that have not failed."""
+) -> tuple[Comparison, Validation]:
+    """Cross-validate, assess and rank the contenders that have not failed. Also gives the best's models."""
     check_study(study := described.study)
     entries = []
     for each in _standing(contenders):
@@ -144,12 +143,14 @@ def compare_contenders(
             validation = cross_validate(seen, each.recipe, settings)
             each.fit_seconds = time.process_time() - start
             entries.append(Entry(each.name, validation.probabilities, assess_validation(validation)))
+            if entries[-1] is min(entries, key=Entry.rank):
+                best = validation
     twins = [
         (each.name.replace(PSEUDO_3D, ""), each.name)
         for each in _standing(contenders)
         if PSEUDO_3D in each.name
     ]
-    return compare_entries(entries, study.labels, study.groups, folds=validation.folds, twins=twins)
+    return compare_entries(entries, study.labels, study.groups, folds=best.folds, twins=twins), best
 
 
 def _standing(contenders: Sequence[Contender]) -> list[Contender]:

@@ -35,7 +35,7 @@ class Model:
     centre
         The mean of the classes' mean vectors, which evidence is measured from.
     familiar
-        What the training samples looked like, to tell when a new one is unlike them.
+        What the training samples looked like, to tell when a new one is unlike them, or is one of them.
     """
 
     recipe: Recipe

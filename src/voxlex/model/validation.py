@@ -1,7 +1,7 @@
 """Cross-validation: each sample is scored by a model that never saw its group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -85,6 +85,9 @@ def cross_validate(described: Described, recipe: Recipe, settings: Settings) -> 
     scores = np.empty((len(everything), len(study.classes)))
     for fold, (model, held_out) in enumerate(fits):
         scores[folds == fold] = model.scores(held_out)
+    final = replace(
+        final, familiar=final.familiar | {"marks": np.unique(described.marks[described.marks > 0])}
+    )
     models, held_out_vectors = zip(*fits, strict=True)
     return Validation(described, models, folds, scores, held_out_vectors, final, vectors)
 

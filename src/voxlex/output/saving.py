@@ -129,17 +129,16 @@ class Writer:
 
     def _segment(self) -> None:
         """A sheet with one row for each field that still has objects."""
-        rows = []
+        # Groups that voxlex found by itself are found again, and must not pass for the user's.
+        study = self.assay.study
+        given = bool(self.assay.settings.group) or (study.named and not study.group_columns)
+        columns, rows = ("label", *["group"] * given, "scene", "frame"), []
         for one in {one.mask: one for one in self.outlined.values()}.values():
             # Relative if the two share a folder below the root, so that they can be moved together.
             near = one.path.parts[:2] == self.output.parts[:2]
             path = Path(os.path.relpath(one.path, self.output) if near else one.path)
             row = {"path": printable(path.as_posix()), "objects": f"labels/{one.mask and one.mask.name}"}
-            row |= {
-                name: cell
-                for name in ("label", "group", "scene", "frame")
-                if (cell := getattr(one, name)) is not None
-            }
+            row |= {name: cell for name in columns if (cell := getattr(one, name)) is not None}
             rows.append(
                 row | {name: cell for name, cell in one.metadata.items() if name not in (*row, "object")}
             )

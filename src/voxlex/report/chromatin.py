@@ -51,8 +51,8 @@ def chromatin_page(shown: ChromatinRatios) -> Page:
     )
     sections: dict[str, Sequence[Element]] = {
         "Verdict": [Headline(headline, details), *map(Note, shown.study.notes)],
-        "Distributions": _distributions(shown.nuclei),
-        "Tests": [] if shown.tests.empty else _tests(shown),
+        "Distributions": _distributions(shown.nuclei, shown.study.unit),
+        "Tests": [] if shown.left_out.empty else _tests(shown),
         "Heterochromatin": [Text(about_masks), *galleries],
         "Nuclei without a value": _gaps(shown),
         "Methods and files": [Text(shown.method.methods()), Bullets([RANA]), Downloads(_FILES)],
@@ -60,14 +60,14 @@ def chromatin_page(shown: ChromatinRatios) -> Page:
     return Page("Chromatin", sections)
 
 
-def _distributions(nuclei: pd.DataFrame) -> list[Element]:
+def _distributions(nuclei: pd.DataFrame, unit: str) -> list[Element]:
     present = [measure for measure in MAIN_RATIOS if nuclei[measure].notna().any()]
     elements: list[Element] = [
         Figure(f"{measure}_by_class", partial(_draw_classes, nuclei, measure), size=(2.8, 3.2))
         for measure in present
     ]
     units = nuclei.groupby(["label", "group"]).ngroups
-    elements.append(Text(plots.superplot_key(nuclei["label"], nuclei["group"])))
+    elements.append(Text(plots.superplot_key(nuclei["label"], nuclei["group"], unit)))
     if 2 * units > len(nuclei):  # Most groups are one nucleus, so they would show nothing more.
         return elements
     caption = "Nuclei and their median, group by group. A group that stands apart may hold a sub-population."

@@ -12,6 +12,7 @@ from voxlex.report import plots
 from voxlex.report.elements import Axes, Downloads, Element, Figure, Headline, Note, Page, Text
 from voxlex.report.run.blocks import metrics_radar
 from voxlex.report.run.examples import sample_elements
+from voxlex.report.run.scores import technical_elements
 from voxlex.report.scorecards import heading, roc_figure, titled_table
 from voxlex.report.style import GREY, colours
 from voxlex.stats.comparison import FOLD_METRICS, Comparison
@@ -28,11 +29,13 @@ _DOWNLOADS = {
 def comparison_page(contest: Contest) -> Page:
     comparison, ranking, failures = contest.comparison, contest.ranking, contest.failures
     headline, *details = comparison.conclusion()
-    best = comparison.entries[0].assessment
+    best, verdict = comparison.entries[0].assessment, contest.judgement
     opening: list[Element] = [
         Headline(headline, details),
         *(Note(f"'{name}' failed, and is left out: {reason}") for name, reason in failures.items()),
-        *map(Note, best.verdict.cautions),
+        Headline(verdict.headline, ["This is by the model that ranks first.", *verdict.details]),
+        *technical_elements(contest.technical_pictures),
+        *map(Note, verdict.cautions),
         titled_table(
             ranking,
             "F1, precision and recall are means over the classes. p tests whether the conditions differ "
@@ -44,10 +47,11 @@ def comparison_page(contest: Contest) -> Page:
             ranking[["name", "precision", "recall", "f1", "accuracy", "auc"]].rename(columns=heading)
         ),
     ]
-    about = f"All models saw the same samples in the same {best.folds} folds, which never split a replicate."
+    unit = contest.study.unit
+    about = f"All models saw the same samples in the same {best.folds} folds, which never split a {unit}."
     sections: dict[str, Sequence[Element]] = {
         "Ranking": opening,
-        "Paired differences": _differences(comparison),
+        "Paired differences": _differences(comparison) if best.test else [],
         "ROC curves": _curves(comparison),
         "Confusion matrices": [_confusions(comparison)],
         "Tests over folds": _fold_tests(comparison),

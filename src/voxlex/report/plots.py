@@ -117,14 +117,14 @@ def superplot(
     class_ticks(axes, classes)
 
 
-def superplot_key(labels: Sequence[str] | np.ndarray, groups: Sequence[str] | np.ndarray) -> str:
-    """How to read a `superplot` of these samples, for its caption."""
+def superplot_key(labels: Sequence[str] | np.ndarray, groups: Sequence[str] | np.ndarray, unit: str) -> str:
+    """How to read a `superplot` of these samples, for its caption. `unit` is what a group is."""
     units = set(zip(labels, groups, strict=True))
     if len(units) == len(labels):
-        key = "Dots are samples, each its own replicate, and bars are their means."
+        key = f"Dots are samples, each its own {unit}, and bars are their means."
     else:
-        key = "Small dots are samples, large dots are the replicates' means, and bars are the means of those."
-    return key + " Lines join the classes of one replicate." * (len(set(groups)) < len(units))
+        key = f"Small dots are samples, large dots are the {unit}s' means, and bars are the means of those."
+    return key + f" Lines join the classes of one {unit}." * (len(set(groups)) < len(units))
 
 
 def _offsets(places: np.ndarray, width: float) -> np.ndarray:

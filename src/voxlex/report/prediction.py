@@ -6,7 +6,7 @@ import pandas as pd
 
 from voxlex.assays.prediction import Prediction
 from voxlex.imaging.pictures import channel_key
-from voxlex.report.elements import Bullets, Element, Gallery, Headline, Numbers, Page, Table, Text
+from voxlex.report.elements import Bullets, Element, Gallery, Headline, Note, Numbers, Page, Table, Text
 from voxlex.report.run.examples import PICTURE_WIDTH, map_key
 
 
@@ -23,6 +23,7 @@ def prediction_page(assay: Prediction) -> Page:
     headline = f"{len(predictions):,} sample{'s were' if len(predictions) > 1 else ' was'} classified."
     overview: list[Element] = [
         Headline(headline, [doubt], "doubtful") if len(unfamiliar) else Headline(headline),
+        *map(Note, filter(None, [assay.training_note])),
         Numbers([(f"{counts.get(name, 0):,}", name, "predicted") for name in classes]),
     ]
     labelled = predictions[predictions["label"] != ""]

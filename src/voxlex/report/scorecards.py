@@ -32,7 +32,7 @@ def heading(column: str) -> str:
 
 
 def titled_table(frame: pd.DataFrame, caption: str) -> Table:
-    return Table(frame.rename(columns=heading), caption)
+    return Table(frame.dropna(axis=1, how="all").rename(columns=heading), caption)
 
 
 def roc_figure(name: str, curves: Mapping[str, Roc], classes: Sequence[str]) -> Figure:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from voxlex.assays.screen.hits import Hit
 from voxlex.assays.screen.screen import Screen
+from voxlex.checks.verdict import TECHNICAL
 from voxlex.core.errors import some_of
-from voxlex.core.text import number, p_text
+from voxlex.core.text import NAME_REPLICATES, number, p_text
 from voxlex.report import screen_plots
 from voxlex.report.elements import (
     Bullets,
@@ -26,6 +27,7 @@ from voxlex.report.elements import (
     Table,
     Text,
 )
+from voxlex.report.run.scores import technical_elements
 
 SHOWN_CONDITIONS = 40
 SHOWN_PLATES = 24
@@ -58,6 +60,7 @@ def screen_page(screen: Screen) -> Page:
     sections: dict[str, Sequence[Element]] = {
         "Result": _result(screen),
         "Ranking": _ranking(screen),
+        "Could it be technical?": _technical(screen),
         "Similarity": _similarity(screen),
         "Plates": _plates(screen),
         "What sets them apart": _hits(screen),
@@ -80,6 +83,12 @@ def _result(screen: Screen) -> list[Element]:
             ],
             "found",
         )
+    elif doubtful := ranking["label"][ranking["status"] == TECHNICAL].tolist():
+        text = f"The difference of {some_of(doubtful)} from {control} is possibly technical."
+        headline = Headline(text, ["No other condition is shown to differ.", compared], "doubtful")
+    elif not screen.study.named:
+        text = "The replicates are not named, so the conditions are ranked but not tested."
+        headline = Headline(text, [NAME_REPLICATES], "doubtful")
     elif tested:
         unproven = "That does not show that they are alike: a small effect needs more replicates."
         headline = Headline(f"No condition is shown to differ from {control}.", [unproven, compared])
@@ -90,10 +99,18 @@ def _result(screen: Screen) -> list[Element]:
     counts = [
         (f"{len(ranking):,}", "conditions", f"{tested:,} tested"),
         (f"{len(hits):,}", "hits", "q ≤ 0.05"),
-        (f"{len(screen.replicates):,}", "replicates", f"{controls:,} of them controls"),
+        (f"{len(screen.replicates):,}", f"{screen.study.unit}s", f"{controls:,} of them controls"),
         (f"{len(screen.study.samples):,}", "samples", f"{len(screen.study.skipped):,} skipped"),
     ]
     return [headline, Numbers(counts)]
+
+
+def _technical(screen: Screen) -> list[Element]:
+    elements: list[Element] = []
+    for name in screen.technical:
+        elements.append(Text(f"{name}: {screen.technical_text(name)}"))
+        elements += technical_elements(screen.technical_pictures.get(name, []))
+    return elements
 
 
 def _ranking(screen: Screen) -> list[Element]:
@@ -107,7 +124,7 @@ def _ranking(screen: Screen) -> list[Element]:
             (6.0, 1.1 + 0.19 * (len(top) + 1)),
         ),
         Table(
-            screen.ranking[list(_HEADINGS)].rename(columns=_HEADINGS),
+            screen.ranking[list(_HEADINGS)].dropna(axis=1, how="all").rename(columns=_HEADINGS),
             "mAP is 1 when a condition's replicates resemble each other more than any control. Size and "
             "brightness are ratios to the controls.",
             rows=200,
@@ -204,10 +221,11 @@ def _methods(screen: Screen) -> str:
             "No step so far used the labels. Vectors were averaged by condition and group, and centred on "
             f"the mean of {screen.design.reference}. A condition's distance is the root of an unbiased "
             "estimate of "
-            "its squared distance from the control. It was tested by exchanging its replicates with the "
-            f"controls of the same batches, in up to {screen.ranking['permutations'].max():,} arrangements, "
-            "and the false discovery rate was controlled by the method of Benjamini and Hochberg. Mean "
-            "average precision follows Kalinin et al. (Nat Commun 16:5181, 2025), with cosine similarity and "
-            "the controls as negatives.",
+            "its squared distance from the control.",
+            f"It was tested by exchanging its {screen.study.unit}s with the controls of the same batches, in "
+            f"up to {screen.ranking['permutations'].max():,} arrangements, and the false discovery rate was "
+            "controlled by the method of Benjamini and Hochberg." * screen.study.named,
+            "Mean average precision follows Kalinin et al. (Nat Commun 16:5181, 2025), with cosine "
+            "similarity and the controls as negatives.",
         ]
     )

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voxlex.core.text import ALPHA
 from voxlex.stats.confounding import Confounder, find_confounders
+from voxlex.stats.design import replicates_to_confirm
 from voxlex.stats.intervals import Estimate, balanced_accuracy_interval, paired_difference
 from voxlex.stats.permutation import PermutationTest, permutation_test
 from voxlex.stats.scores import ReplicateScores, Roc, Scores, replicate_scores, roc_curves, score
-from voxlex.stats.verdict import Verdict, judge
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,6 +25,8 @@ class Assessment:
         Balanced accuracy of the model and of size and brightness alone, and their paired difference.
     roc, shortcut_roc
         One curve a class, against the rest.
+    test
+        `None` if the replicates are not named. The intervals are then NaN.
     """
 
     classes: tuple[str, ...]
@@ -36,9 +39,28 @@ class Assessment:
     roc: list[Roc]
     shortcut_roc: list[Roc]
     replicates: ReplicateScores
-    test: PermutationTest
+    test: PermutationTest | None
     confounders: tuple[Confounder, ...]
-    verdict: Verdict
+
+    @property
+    def p_value(self) -> float:
+        return self.test.p_value if self.test else np.nan
+
+    @property
+    def outcome(self) -> str:
+        """What the test alone says."""
+        if self.test is None:
+            return "replicates not named"
+        if self.replicates_needed:
+            return "consistent across replicates, not confirmed" if self.test.ranks_first else "inconclusive"
+        return "different" if self.p_value <= ALPHA else "no evidence of a difference"
+
+    @property
+    def replicates_needed(self) -> int | None:
+        """How many groups a class could confirm a difference, if this study has too few."""
+        if self.test is None or self.test.smallest_p <= ALPHA:
+            return None
+        return replicates_to_confirm(len(self.classes), paired=self.test.design == "paired")
 
     def tables(self, group_names: Sequence[str]) -> dict[str, pd.DataFrame]:
         """The numbers behind the figures of the scores."""
@@ -72,19 +94,17 @@ class Assessment:
 
     def summary(self) -> dict[str, Any]:
         """The statistical part of summary.json."""
-        scores, verdict = self.scores, self.verdict
+        scores = self.scores
         return {
             "classes": list(self.classes),
             "n_samples": int(scores.counts.sum()),
             "n_groups": len(np.unique(self.replicates.groups)),
             "n_folds": self.folds,
-            "verdict": verdict.outcome,
-            "verdict_text": [verdict.headline, *verdict.details, *verdict.cautions],
-            "replicates_needed": verdict.replicates_needed,
-            "p_value": self.test.p_value,
-            "permutation_test": asdict(self.test),
+            "replicates_needed": self.replicates_needed,
+            "p_value": self.test and self.p_value,
+            "permutation_test": self.test and asdict(self.test),
             "balanced_accuracy": scores.balanced_accuracy,
-            "balanced_accuracy_interval": [self.accuracy.low, self.accuracy.high],
+            "balanced_accuracy_interval": self.accuracy.interval,
             "auc": scores.auc,
             "pooled_auc": scores.pooled_auc,
             "f1": scores.f1,
@@ -93,11 +113,10 @@ class Assessment:
             "accuracy": scores.accuracy,
             "confusion": scores.confusion.tolist(),
             "shortcut_balanced_accuracy": self.shortcut_scores.balanced_accuracy,
-            "shortcut_balanced_accuracy_interval": [self.shortcut_accuracy.low, self.shortcut_accuracy.high],
+            "shortcut_balanced_accuracy_interval": self.shortcut_accuracy.interval,
             "shortcut_auc": self.shortcut_scores.auc,
             "advantage_over_shortcut": self.advantage.value,
-            "advantage_over_shortcut_interval": [self.advantage.low, self.advantage.high],
-            "shortcut_explains": verdict.shortcut_explains,
+            "advantage_over_shortcut_interval": self.advantage.interval,
             "confounded_columns": [confounder.column for confounder in self.confounders],
         }
 
@@ -112,9 +131,10 @@ def assess(
     shortcut_probabilities: np.ndarray,
     vectors: np.ndarray,
     metadata: Sequence[Mapping[str, str]] = (),
+    named: bool = True,
     seed: int = 0,
 ) -> Assessment:
-    """Score, test and judge a cross-validated study.
+    """Score and test a cross-validated study.
 
     Parameters
     ----------
@@ -128,13 +148,15 @@ def assess(
         (samples, features), from an encoding that never saw the labels.
     metadata
         Each sample's other columns.
+    named
+        Whether the groups are known to be replicates. If not, there is no test and no interval.
     """
     predicted, shortcut_predicted = probabilities.argmax(axis=1), shortcut_probabilities.argmax(axis=1)
     accuracy = balanced_accuracy_interval(labels, groups, predicted)
     shortcut = balanced_accuracy_interval(labels, groups, shortcut_predicted)
     advantage = paired_difference(labels, groups, first=predicted, second=shortcut_predicted)
-    test = permutation_test(vectors, labels, groups, seed=seed)
-    confounders = find_confounders(metadata, labels, groups)
+    if not named:
+        accuracy, shortcut, advantage = (Estimate(each.value) for each in (accuracy, shortcut, advantage))
     return Assessment(
         classes=tuple(classes),
         folds=len(np.unique(folds)),
@@ -146,9 +168,6 @@ def assess(
         roc=roc_curves(labels, probabilities, folds),
         shortcut_roc=roc_curves(labels, shortcut_probabilities, folds),
         replicates=replicate_scores(labels, groups, probabilities),
-        test=test,
-        confounders=confounders,
-        verdict=judge(
-            classes, test, accuracy=accuracy, shortcut=shortcut, advantage=advantage, confounders=confounders
-        ),
+        test=permutation_test(vectors, labels, groups, seed=seed) if named else None,
+        confounders=find_confounders(metadata, labels, groups),
     )

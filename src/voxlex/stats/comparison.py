@@ -27,6 +27,9 @@ class Entry:
     probabilities: np.ndarray
     assessment: Assessment
 
+    def rank(self) -> tuple[float, float, str]:
+        return -self.assessment.accuracy.value, -self.assessment.scores.auc, self.name
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison:
@@ -66,20 +69,16 @@ class Comparison:
         """Sentences: which model ranks first, and whether its lead is more than chance."""
         best = self.entries[0]
         accuracy, classes = best.assessment.accuracy, best.assessment.classes
-        sentences = [
-            f"'{best.name}' ranks first, with a balanced accuracy of {accuracy.value:.2f} "
-            f"(95% interval {accuracy.low:.2f} to {accuracy.high:.2f})."
-        ]
+        sentences = [f"'{best.name}' ranks first, with a balanced accuracy of {accuracy}."]
+        if not best.assessment.test:
+            return sentences
         if accuracy.low <= 1 / len(classes):
             sentences.append(f"That is not shown to be better than chance, which is {1 / len(classes):.2f}.")
         if behind := self.rivals(behind=True):
             sentences.append(f"It is ahead of {behind}.")
         if level := self.rivals(behind=False):
             sentences.append(f"Its lead over {level} is within chance, allowing for the number of models.")
-        if best.assessment.verdict.replicates_needed:
-            sentences.append("The replicates are too few to confirm that the conditions differ.")
-        shortcut = best.assessment.shortcut_accuracy.value
-        return [*sentences, f"Size and brightness alone score {shortcut:.2f}."]
+        return sentences
 
 
 def compare_entries(
@@ -91,7 +90,8 @@ def compare_entries(
     twins: Sequence[tuple[str, str]] = (),
 ) -> Comparison:
     """Rank models by balanced accuracy, then by AUC. `twins` names the pairs that get a t-test over folds."""
-    entries = sorted(entries, key=lambda e: (-e.assessment.accuracy.value, -e.assessment.scores.auc, e.name))
+    entries = sorted(entries, key=Entry.rank)
+    named = entries[0].assessment.test is not None
     predicted = {entry.name: entry.probabilities.argmax(axis=1) for entry in entries}
 
     def difference(first: str, second: str) -> dict[str, object]:
@@ -99,7 +99,8 @@ def compare_entries(
             paired_difference, labels, groups, first=predicted[first], second=predicted[second]
         )
         value, low, high = estimate()
-        ahead = estimate(among=math.comb(len(entries), 2)).low > 0
+        ahead = named and estimate(among=math.comb(len(entries), 2)).low > 0
+        low, high = (low, high) if named else (np.nan, np.nan)
         return dict(zip(_DIFFERENCE, (first, second, value, low, high, ahead), strict=True))
 
     # AUC and F1 are means over the classes, so a fold without one of them is not comparable with the others.
@@ -111,7 +112,9 @@ def compare_entries(
     }
     fold_scores = _fold_scores(entries, labels, parts)
     t_tests = [
-        difference(*pair) | _t_tests(fold_scores, *pair) for pair in twins if set(pair) <= set(predicted)
+        difference(*pair) | _t_tests(fold_scores, *pair)
+        for pair in twins
+        if named and set(pair) <= set(predicted)
     ]
     return Comparison(
         entries=entries,
@@ -122,7 +125,7 @@ def compare_entries(
             columns=_DIFFERENCE,
         ),
         fold_scores=fold_scores,
-        mean_ranks=_mean_ranks(fold_scores),
+        mean_ranks=_mean_ranks(fold_scores if named else fold_scores[:0]),
         t_tests=pd.DataFrame(t_tests),
         roc={entry.name: overall_roc(entry.assessment.roc) for entry in entries},
         fold_roc={
@@ -137,7 +140,7 @@ def compare_entries(
 def _ranking(entries: Sequence[Entry]) -> pd.DataFrame:
     assessments = [entry.assessment for entry in entries]
     accuracy, low, high = zip(*(each.accuracy for each in assessments), strict=True)
-    p_values = np.array([each.test.p_value for each in assessments])
+    p_values = np.array([each.p_value for each in assessments])
     return pd.DataFrame(
         {
             "rank": range(1, len(entries) + 1),

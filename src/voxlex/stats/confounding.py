@@ -1,5 +1,6 @@
 """Metadata columns, such as batch, day or microscope, that go with the label."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,12 @@ from voxlex.stats.design import Design
 
 CONFOUNDED = 0.75
 MOST_LEVELS = 12
+# Such a column says what was done to the cells, not how they were imaged.
+_TREATMENT = re.compile(
+    r"(^|[^a-z])(compound|drug|treat|perturb|pert(?![a-z])|condition|dos(e|age)|conc|units?$|genotype|strain|gene|target"
+    r"|sirna|shrna|sgrna|guide|construct|plasmid|mutant|moa|mechanism|smiles|inchi|vehicle|control|class|label"
+    r"|phenotype|diagnosis|disease|cell.?(line|type)|stage|age$|time.?point|hours?$|frame)"
+)
 
 
 @dataclass(frozen=True)
@@ -34,10 +41,13 @@ def find_confounders(
     """The columns of the samples' metadata that are confounded with the label, the worst first.
 
     Each group is judged by the others, so a column that only names the sample or its group is not reported.
+    Nor is one that describes the treatment, going by its name.
     """
     design = Design(labels, groups)
     found = []
     for column in sorted({column for row in metadata for column in row}):
+        if _TREATMENT.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", column).lower()):
+            continue
         levels = _levels([row.get(column, "") for row in metadata], len(design.classes))
         accuracy = _pairwise_accuracy(design, levels)
         first, second = np.unravel_index(accuracy.argmax(), accuracy.shape)

@@ -34,6 +34,7 @@ def check_design(labels: Sequence[str], groups: Sequence[str]) -> None:
 
 def check_study(study: Study) -> None:
     """Like `check_design`, with what voxlex itself did to the samples that may be the cause."""
+    study.check_groups()
     try:
         check_design(
             [str(sample.label) for sample in study.samples], [sample.group for sample in study.samples]

@@ -13,11 +13,20 @@ SHARED_TRAINING = 1.5
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% interval."""
+    """A value with its 95% interval, which is NaN where there is none."""
 
     value: float
-    low: float
-    high: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @property
+    def interval(self) -> list[float] | None:
+        return None if math.isnan(self.low) else [self.low, self.high]
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f}" + f" (95% interval {self.low:.2f} to {self.high:.2f})" * bool(
+            self.interval
+        )
 
 
 def balanced_accuracy_interval(labels: np.ndarray, groups: np.ndarray, predicted: np.ndarray) -> Estimate:

@@ -71,7 +71,7 @@ class LinearModel:
         pairs = np.where(np.bincount(self.design.groups)[groups] > 1, groups, -1)
         own = Design(np.zeros_like(pairs), pairs)
         centred = covariates - own.means(covariates)[own.unit_of_sample]
-        slopes = np.linalg.pinv(centred).astype(self.values.dtype) @ self.values
+        slopes = np.linalg.pinv(centred, rtol=1e-6).astype(self.values.dtype) @ self.values
         return replace(self, values=self.values - centred.astype(self.values.dtype) @ slopes)
 
     def products(self, *others: "LinearModel") -> np.ndarray:

@@ -13,6 +13,7 @@ from voxlex.core.sample import Sample, Study
 from voxlex.io.regions import pack_mask
 from voxlex.io.stamps import stamp_array
 from voxlex.settings import Reading, Settings
+from voxlex.study.names import check_case, joined_names
 from voxlex.study.selection import choose_channels
 
 Images = Sequence[Any]
@@ -31,7 +32,13 @@ def array_study(
     """One sample an image, in their order. `spacing` is (z, y, x) or (y, x), in place of the images' own."""
     if not len(images):
         raise VoxlexError("There are no images. Give a list of arrays, Images or (image, mask) tuples.")
-    if for_files := set(settings.changed(Reading)) - {"channels", "axes", "spacing", "mask_value"}:
+    if for_files := set(settings.changed(Reading)) - {
+        "channels",
+        "axes",
+        "spacing",
+        "mask_value",
+        *["group"] * (settings.group == ("path",)),
+    }:
         raise VoxlexError(
             f"'{min(for_files)}' is an option for files. With arrays, give labels, groups and masks."
         )
@@ -82,8 +89,11 @@ def array_study(
             outline=None if inside is None else pack_mask(inside),
         )
         samples.append(sample)
+    grouping = "the single images" if groups is None else "the groups given"
     return Study(
-        samples=tuple(samples), grouping="the single images" if groups is None else "the groups given"
+        samples=tuple(samples),
+        grouping=grouping,
+        unit="file" if groups is None and not settings.group else "replicate",
     )
 
 
@@ -92,7 +102,9 @@ def _as_text(values: Sequence[Any], kind: str) -> list[str]:
         place for place, value in enumerate(values) if str(value) in ("", "nan", "<NA>") or value is None
     ]:
         raise VoxlexError(f"Image {absent[0]} has no {kind}. Give it one, or leave the image out.")
-    return [str(value) for value in values]
+    names = joined_names((str(value),) for value in values)
+    check_case(kind, names.values())
+    return [names[(str(value),)] for value in values]
 
 
 def _whole_image(image: Image, name: str) -> Image:

@@ -21,9 +21,10 @@ from voxlex.study.fields import Field, check_count, list_fields, relative_names
 from voxlex.study.grouping import assign_groups, without_repeats
 from voxlex.study.listing.folders import list_file, list_folder
 from voxlex.study.listing.records import Listing
-from voxlex.study.listing.rows import joined_names, read_rows
+from voxlex.study.listing.rows import read_rows
 from voxlex.study.listing.sheets import is_sheet, list_rows, list_sheet
 from voxlex.study.masks import Masks
+from voxlex.study.names import check_case, joined_names
 from voxlex.study.remarks import Remarks
 
 if TYPE_CHECKING:
@@ -59,9 +60,8 @@ def list_study(
     rows = read_rows(listing, options, remarks, labelled=labelled)
     before = {row.path: status(row.path) for row in rows}
     fields = without_repeats(list_fields(rows, listing.folder, options, remarks), remarks)
-    groups, grouping = assign_groups(fields, options, remarks, from_sheet=listing.sheet is not None)
+    groups, study = assign_groups(fields, options, remarks, from_sheet=listing.sheet is not None)
     _check_masking(fields, options, remarks, labelled=labelled, from_sheet=listing.sheet is not None)
-    _note_spellings(fields, remarks)
     if listing.sheet is None and look_like_slices(list({field.row.path for field in fields})):
         remarks.note(
             "Some file names look like slices or channels of one image, but each file is a sample. To stack "
@@ -84,9 +84,15 @@ def list_study(
         check_count(len(samples))
     masks.check_study()
     _check_samples(samples, remarks)
+    for kind in ("label", "group") if labelled else ():
+        if kind == "label" or (study.named and "path" not in options.group):
+            with remarks.collecting():
+                check_case(kind, (getattr(sample, kind) for sample in samples))
     skipped = [Skipped(printable(entry.id), printable(entry.reason)) for entry in remarks.skipped]
-    study = Study(samples=tuple(sorted(samples, key=lambda sample: sample.id)), grouping=grouping)
-    return study.revised(skipped=skipped, notes=map(printable, remarks.notes)), remarks.problems
+    study = study.revised(
+        sorted(samples, key=lambda sample: sample.id), skipped=skipped, notes=map(printable, remarks.notes)
+    )
+    return study, remarks.problems
 
 
 def _list(input: Input, options: Settings, remarks: Remarks) -> Listing:
@@ -163,16 +169,6 @@ def _check_masking(
         remarks.note(
             "Some images have no mask, so all of each is used. That alone may set them apart.", *bare
         )
-
-
-def _note_spellings(fields: list[Field], remarks: Remarks) -> None:
-    for column, values in {
-        "Labels": {"_".join(field.label) for field in fields},
-        "Groups": {"_".join(field.row.group) for field in fields},
-    }.items():
-        spellings = Counter(value.casefold() for value in values if value)
-        if alike := [value for value in values if value and spellings[value.casefold()] > 1]:
-            remarks.note(f"{column} that differ only in letter case were kept apart.", *alike)
 
 
 def _check_samples(samples: list[Sample], remarks: Remarks) -> None:

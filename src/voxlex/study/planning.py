@@ -10,10 +10,14 @@ import numpy as np
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.image import Spacing
 from voxlex.core.plan import Plan
-from voxlex.core.sample import Sample, Study
+from voxlex.core.sample import Sample, Skipped, Study
 
 # Beyond this, the coarser images hold too little of what the finer ones show.
 MAX_VOXEL_RATIO = 16
+# Where few files lie beyond the first ratio from the usual voxel size, they do not set the plan. Beyond the
+# second, they cannot be compared with the rest.
+ODD_RATIO, UNUSABLE_RATIO = 1.25, 3
+FEW_FILES = 0.1
 
 
 def make_plan(study: Study, *, chosen_channels: bool = False) -> tuple[Study, Plan]:
@@ -47,8 +51,10 @@ def make_plan(study: Study, *, chosen_channels: bool = False) -> tuple[Study, Pl
     if not names or any(sample.channel_names != names for sample in named):
         names = tuple(str(number + 1) for number in range(len(first.channels)))
     plan = Plan(channels=names, rgb=first.rgb, volumetric=_is_volume(first), calibrated=_is_calibrated(first))
+    study, coarse = _set_odd_files_aside(study.revised(samples), plan)
+    samples = list(study.samples)
     spacings = np.array([spacing_of(sample, plan) for sample in samples])
-    grid = spacings.max(axis=0)
+    grid = spacings[~coarse].max(axis=0)
     extents = np.array([sample.shape for sample in samples]) * spacings
     z, y, x = (float(f"{size:.4g}") for size in grid)
     depth, height, width = (
@@ -66,7 +72,7 @@ def make_plan(study: Study, *, chosen_channels: bool = False) -> tuple[Study, Pl
             f"The voxels of {far} are over {MAX_VOXEL_RATIO} times finer than the study's coarsest "
             f"({_in_words(plan.spacing)} µm). Check the files' calibration, or give --spacing."
         )
-    return study.revised(samples, notes=_grid_notes(samples, spacings, plan)), plan
+    return study.revised(samples, notes=_grid_notes(samples, spacings[~coarse], plan)), plan
 
 
 def follow_plan(study: Study, plan: Plan, *, chosen_channels: bool = False) -> Study:
@@ -130,6 +136,35 @@ def spacing_of(sample: Sample, plan: Plan) -> Spacing:
     if not plan.calibrated or lateral is None:
         return plan.spacing
     return (z if z and plan.volumetric else lateral), y or lateral, lateral
+
+
+def _set_odd_files_aside(study: Study, plan: Plan) -> tuple[Study, np.ndarray]:
+    """The study without the few files whose voxel size is far off, and which others are a little coarse."""
+    samples = study.samples
+    spacings = np.array([spacing_of(sample, plan) for sample in samples])
+    files = np.unique([sample.listed_path for sample in samples], return_index=True)[1]
+    usual, diameters = np.median(spacings[files], axis=0), _diameters(samples, spacings, plan)
+    coarser, finer = (spacings / usual).max(axis=1), (usual / spacings).max(axis=1)
+    # Finer voxels do no harm, unless they are an error that makes the cell tiny.
+    shrunk = (finer > UNUSABLE_RATIO) & (diameters < np.median(diameters) / math.sqrt(UNUSABLE_RATIO))
+    odd, unusable = shrunk | (coarser > ODD_RATIO), shrunk | (coarser > UNUSABLE_RATIO)
+    if len(files) < 5 or not 0 < odd[files].sum() <= max(1, FEW_FILES * len(files)):
+        return study, np.zeros(len(samples), bool)
+    sizes = f"voxel size is {{}} µm, where the study's is {_in_words(usual[plan.axes].tolist())} µm".format
+    skipped = [
+        Skipped(
+            samples[at].id,
+            f"its {sizes(_in_words(spacings[at, plan.axes].tolist()))}; correct it, or give --spacing",
+        )
+        for at in np.flatnonzero(unusable)
+    ]
+    note = (
+        f"The voxel size of {_files([samples[at] for at in np.flatnonzero(odd)])} is unlike the others', and "
+        "does not set the study's scales. "
+        f"{'Where it is over threefold off, the file was left out. ' * bool(skipped)}Check the calibration."
+    )
+    kept = (sample for sample, lost in zip(samples, unusable, strict=True) if not lost)
+    return study.revised(kept, skipped=skipped, notes=[note]), odd[~unusable]
 
 
 def _with_channels(sample: Sample, names: tuple[str, ...]) -> Sample:

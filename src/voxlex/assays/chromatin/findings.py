@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.errors import some_of
-from voxlex.core.text import ALPHA, p_text
+from voxlex.core.text import ALPHA, NAME_REPLICATES, number, p_text
 from voxlex.descriptors.chromatin import Chromatin
 
 MAIN_RATIOS = ("intensity_ratio", "aggregation_ratio", "threshold_ratio")
@@ -20,7 +20,9 @@ TITLES = dict(
 )
 
 
-def describe_ratios(nuclei: pd.DataFrame, tests: pd.DataFrame, method: Chromatin) -> list[str]:
+def describe_ratios(
+    nuclei: pd.DataFrame, tests: pd.DataFrame, method: Chromatin, *, named: bool
+) -> list[str]:
     """A headline, then a sentence for each ratio and pair of classes, then what qualifies them."""
     caveats = []
     if undefined := nuclei[list(MAIN_RATIOS[:2])].isna().any(axis=1).sum():
@@ -36,6 +38,14 @@ def describe_ratios(nuclei: pd.DataFrame, tests: pd.DataFrame, method: Chromatin
         return [f"Measured {len(nuclei)} nuclei. There are no two classes to compare.", *caveats]
 
     main = list(tests[tests["measure"].isin(MAIN_RATIOS[:2])].itertuples())
+    if not named:
+        medians = [
+            f"{TITLES[test.measure]}: the median is {number(test.median_second)} in {test.second} and "
+            f"{number(test.median_first)} in {test.first}."
+            for test in main
+        ]
+        headline = "The replicates are not named, so the ratios are described but not tested."
+        return [headline, *medians, NAME_REPLICATES, *caveats]
     outcomes = [_outcome(test, method.projections) for test in main]
     sizes = tests[tests["measure"] == "patches"]
     unequal = sizes[(sizes["p_groups"] <= ALPHA) | (sizes["effect_nuclei"].abs() >= LARGE_EFFECT)]

@@ -21,7 +21,6 @@ from voxlex.features.tiling import is_large
 from voxlex.imaging.pictures import Picture
 from voxlex.io.pixels import read_volume
 from voxlex.io.regions import open_region
-from voxlex.study.copies import join_copies
 
 STAIN_SAMPLES = 20
 
@@ -47,15 +46,15 @@ class ChromatinRatios(Experiment):
         by_matrix = np.stack([one.by_matrix for one in self.measured], axis=1)
         measures = [name for name in self.measured[0].row if name != "reason"]
         seeded = dict(zip(MAIN_RATIOS, by_matrix, strict=False))
-        return (
-            tables.compare_classes(self.nuclei, self._pairs, measures, seeded=seeded)
-            if self._pairs
-            else pd.DataFrame()
-        )
+        if not self._pairs:
+            return pd.DataFrame()
+        tests = tables.compare_classes(self.nuclei, self._pairs, measures, seeded=seeded)
+        inferred = [] if self.study.named else tests.filter(regex="^[pqz]_|^smallest_p").columns
+        return tests.assign(**dict.fromkeys(inferred, np.nan))
 
     @result("test")
     def left_out(self) -> pd.DataFrame:
-        return tables.leave_groups_out(self.nuclei, self._pairs, MAIN_RATIOS)
+        return tables.leave_groups_out(self.nuclei, self._pairs if self.study.named else [], MAIN_RATIOS)
 
     @result("pictures")
     def galleries(self) -> dict[str, list[Picture]]:
@@ -63,7 +62,9 @@ class ChromatinRatios(Experiment):
 
     @property
     def tables(self) -> Tables:
-        tested = {"tests": self.tests, "left_out": self.left_out} if self._pairs else {}
+        tested = {
+            name: table for name, table in (("tests", self.tests), ("left_out", self.left_out)) if len(table)
+        }
         return {
             "chromatin": self.nuclei,
             "groups": tables.summarise_groups(self.nuclei, MAIN_RATIOS),
@@ -74,24 +75,32 @@ class ChromatinRatios(Experiment):
     def findings(self) -> dict[str, Any]:
         return {
             "classes": list(self.study.classes),
-            "findings": describe_ratios(self.nuclei, self.tests, self.method),
+            "findings": describe_ratios(self.nuclei, self.tests, self.method, named=self.study.named),
+            **(
+                {}
+                if self.study.named or not self._pairs
+                else {"verdict": "replicates not named", "p_value": None}
+            ),
             "n_undefined": int(self.nuclei[list(MAIN_RATIOS[:2])].isna().any(axis=1).sum()),
             "settings": self.method.model_dump(exclude={"name", "version"}),
         }
 
     @property
     def _pairs(self) -> list[tuple[str, str]]:
-        return tables.class_pairs(self.study.classes, self.settings.control)
+        return tables.class_pairs(self.study.classes, self.study.class_named(self.settings.control))
 
     def _open(self, input: Any) -> Study:
         given = self.settings.model_dump(include=set(Chromatin.model_fields), exclude_none=True)
         self.method = validated(Chromatin, given, "command `chromatin`")
-        return super()._open(input)
+        study = super()._open(input)
+        if len(study.classes) > 1:
+            study.check_groups()
+        return study
 
     def _describe(self, study: Study, plan: Plan) -> Described:
         _check(study, plan)
         tables.class_pairs(
-            study.classes, self.settings.control
+            study.classes, study.class_named(self.settings.control)
         )  # A bad design is refused before the long work.
         dark = _is_dark(study, plan, self.settings.stain)
         self.method = self.method.model_copy(
@@ -101,7 +110,7 @@ class ChromatinRatios(Experiment):
         self._sources = {form: Source(self.method.model_copy(update={"form": form})) for form in forms}
         study = study.revised(notes=_notes(study, plan, self.method))
         described = describe_study(study, plan, list(self._sources.values()), self.executor)
-        return described.of(join_copies(described.study))
+        return described.with_copies_joined()
 
 
 def _check(study: Study, plan: Plan) -> None:

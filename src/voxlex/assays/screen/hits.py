@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 
 from voxlex.assays.experiment import Experiment
+from voxlex.checks.applying import technical_check
+from voxlex.checks.finding import Technical
 from voxlex.classifiers import CLASSIFIERS
 from voxlex.explain.examples import MAPS_A_CLASS, choose_examples, evenly, pictures_with_maps
 from voxlex.explain.vocabulary import word_gallery, word_usage
+from voxlex.features.describing import Described
 from voxlex.imaging.pictures import Picture
 from voxlex.model.model import Model
 from voxlex.model.scored import Scored
+from voxlex.stats.design import means_by
 from voxlex.stats.screening import Profiles
 
 SHOWN_WORDS = 3
@@ -50,6 +54,21 @@ class Shifts:
         scored = self._score([(name, index) for index in shown])
         maps = pictures_with_maps(scored, range(len(shown)), lambda row: f"score {scored.scores[row, 1]:.2f}")
         return Hit(name, maps, *self._words(name))
+
+    def check(self, name: str) -> tuple[Described, Technical]:
+        """The technical check of a condition against its controls, each sample less its own batch's."""
+        rows, layout = np.sort(np.concatenate(self._samples(name))), self.layout
+        replicates, of_sample = np.unique(layout.replicate_of_sample[rows], return_inverse=True)
+        drift = means_by(self.vectors[rows], of_sample) - self.profiles.vectors[replicates]
+        pair = self.described.subset(rows)
+        groups = map(str, layout.groups[replicates][of_sample])
+        pair = pair.of(
+            pair.study.revised(
+                replace(one, group=group) for one, group in zip(pair.samples, groups, strict=True)
+            )
+        )
+        vectors = self.vectors[rows] - drift.astype(np.float32)[of_sample]
+        return pair, technical_check(pair, self.encoding, vectors, self.settings.seed)
 
     def mapped(self, names: Sequence[str], *, every: bool) -> tuple[Scored, pd.DataFrame]:
         """Samples of these conditions and of their controls, with a row for each."""

@@ -9,17 +9,22 @@ import pandas as pd
 from voxlex.assays.experiment import Experiment, Tables, result
 from voxlex.assays.screen.design import ScreenDesign, design_screen
 from voxlex.assays.screen.hits import Hit, Shifts
+from voxlex.checks.applying import technical_pictures
+from voxlex.checks.finding import Technical
+from voxlex.checks.verdict import TECHNICAL
 from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.sample import Study
-from voxlex.core.text import ALPHA
+from voxlex.core.text import ALPHA, NAME_REPLICATES
 from voxlex.core.wells import well_name, well_position
 from voxlex.explain.embedding import Embedding, embed
+from voxlex.features.describing import Described
+from voxlex.imaging.pictures import Picture
 from voxlex.stats.screening import Profiles, most_permutations, unit_rows
 from voxlex.stats.testing import false_discovery_rate
 
 HIT, NO_HIT, TOO_FEW, UNTESTED = "hit", "no hit", "too few replicates", "untested"
 MOST_COMPARED = 2000
-MOST_EXPLAINED = 5
+MOST_EXPLAINED, MOST_CHECKED = 5, 24
 
 
 class Screen(Experiment):
@@ -36,8 +41,7 @@ class Screen(Experiment):
         return Profiles(self.design.layout, self.design.layout.normalise(self.encoded[1]))
 
     @result("test")
-    def ranking(self) -> pd.DataFrame:
-        """One row a condition, the most distant first."""
+    def _tested(self) -> pd.DataFrame:
         described, profiles, layout = self.described, self.normalised, self.design.layout
         conditions = [label for label in range(len(described.study.classes)) if label != layout.control]
         most = most_permutations(len(conditions))
@@ -47,10 +51,9 @@ class Screen(Experiment):
         log_ratios = layout.normalise(np.log(plain))
 
         def row(label: int) -> dict[str, Any]:
-            members, test = (
-                profiles.members(label),
-                profiles.test(label, most_permutations=most, seed=self.settings.seed),
-            )
+            members, test = profiles.members(label), None
+            if described.study.named:
+                test = profiles.test(label, most_permutations=most, seed=self.settings.seed)
             size_ratio, brightness_ratio = np.exp(log_ratios[members].mean(axis=0))
             return {
                 "label": described.study.classes[label],
@@ -73,6 +76,31 @@ class Screen(Experiment):
         cases = [~table["tested"], table["q_value"] <= ALPHA, table["smallest_p"] > ALPHA]
         table.insert(4, "status", np.select(cases, [UNTESTED, HIT, TOO_FEW], NO_HIT))
         return table
+
+    @result("technical")
+    def technical(self) -> dict[str, tuple[Described, Technical]]:
+        """The check of each leading hit against its controls, with the samples that it was made on."""
+        found = self._tested["label"][self._tested["status"] == HIT][:MOST_CHECKED]
+        return {name: self.shifts.check(name) for name in found}
+
+    @result("test")
+    def ranking(self) -> pd.DataFrame:
+        """One row a condition, the most distant first."""
+        table, checks = self._tested, {name: technical for name, (_, technical) in self.technical.items()}
+        accounted = table["label"].isin([name for name, technical in checks.items() if technical.accounted])
+        return table.assign(
+            status=table["status"].mask(accounted, TECHNICAL),
+            technical_share=[checks[name].share if name in checks else np.nan for name in table["label"]],
+            technical_cause=[(name in checks and checks[name].cause) or "" for name in table["label"]],
+        )
+
+    @result("pictures")
+    def technical_pictures(self) -> dict[str, list[Picture]]:
+        return {name: technical_pictures(*check) for name, check in self.technical.items() if check[1].cause}
+
+    def technical_text(self, name: str) -> str:
+        described, technical = self.technical[name]
+        return " ".join(technical.sentences(described.study.classes, described.plan.channel_labels))
 
     @result("test")
     def replicates(self) -> pd.DataFrame:
@@ -114,7 +142,11 @@ class Screen(Experiment):
     @cached_property
     def study(self) -> Study:
         return self.described.study.revised(
-            notes=[*self.design.notes, *_caveats(self.ranking), *self.embedding.notes]
+            notes=[
+                *self.design.notes,
+                *(_caveats(self.ranking) if self.opened.named else [NAME_REPLICATES]),
+                *self.embedding.notes,
+            ]
         )
 
     @property
@@ -141,13 +173,17 @@ class Screen(Experiment):
             "normalised_to": self.design.reference,
             "hits": self.hits,
             "untested": self.ranking["label"][~self.ranking["tested"]].tolist(),
+            "possibly_technical": self.ranking["label"][self.ranking["status"] == TECHNICAL].tolist(),
             "recipe": self.recipe.name,
+            **({} if self.study.named else {"verdict": "replicates not named", "p_value": None}),
         }
 
     def _open(self, input: Any) -> Study:
         if self.settings.control is None:
             raise VoxlexError("A screen needs a control. Give its label with --control.")
-        self.control, study = self.settings.control, super()._open(input)
+        study = super()._open(input)
+        study.check_groups()
+        self.control = str(study.class_named(self.settings.control))
         design_screen(
             study, self.control, self.settings.batch
         )  # A bad design is refused before the long work.
@@ -162,8 +198,13 @@ def _caveats(ranking: pd.DataFrame) -> list[str]:
             f"Ranked but untested: {some_of(untested, most=10)}. A test needs at least two groups of the "
             "condition, and two of the control in the same batches."
         )
+    if unchecked := int((ranking["status"].eq(HIT) & ranking["technical_share"].isna()).sum()):
+        notes.append(
+            f"Only the {MOST_CHECKED} leading hits were checked for a technical cause; {unchecked:,} were "
+            "not."
+        )
     needed = ALPHA / max(1, ranking["tested"].sum())
-    if weak := ranking["label"][(ranking["smallest_p"] > needed) & (ranking["status"] != HIT)].tolist():
+    if weak := ranking["label"][(ranking["smallest_p"] > needed) & ~(ranking["q_value"] <= ALPHA)].tolist():
         notes.append(
             f"A condition that alone has an effect needs p ≤ {needed:.2g} to be a hit. The replicates of "
             f"{some_of(weak, most=5)} are too few to reach that, whatever the images show. More control "

@@ -5,7 +5,7 @@ import pandas as pd
 
 from voxlex.assays.classification import Classification
 from voxlex.checks.size import SPLIT, Subset
-from voxlex.core.text import format_p, shorten
+from voxlex.core.text import shorten
 from voxlex.report import plots
 from voxlex.report.elements import Axes, Element, Figure, Note, Text
 from voxlex.report.scorecards import roc_figure, titled_table
@@ -60,11 +60,7 @@ def _size_reading(subset: Subset, whole: Subset, large: str | None) -> Element:
             f"{scores} The split makes the classes differ in size even if the conditions do nothing, so it "
             "is no evidence of a difference, and it has no p-value."
         )
-    test, outcome = subset.assessment.test, subset.assessment.verdict.outcome
-    return Text(
-        f"Size matching keeps equally many samples of each class at each size. {scores} "
-        f"The verdict at equal size is: {outcome} (p = {format_p(test.p_value)})."
-    )
+    return Text(f"Size matching keeps equally many samples of each class at each size. {scores}")
 
 
 def scaling_elements(run: Classification) -> list[Element]:
@@ -109,8 +105,10 @@ def _scaling_reading(comparison: Comparison, table: pd.DataFrame, own: str) -> E
         f"The recipe's setting is '{own}'. Under the {len(table)} scalings, balanced accuracy ranges from "
         f"{accuracies.min():.2f} to {accuracies.max():.2f}."
     )
+    if not comparison.entries[0].assessment.test:
+        return Text(span)
     if table["verdict"].nunique() > 1:
         return Note(f"{span} The verdict depends on the scaling, so report it with that caveat.")
     best, behind = comparison.entries[0].name, comparison.rivals(behind=True)
     scores = f"'{best}' is ahead of {behind}" if behind else f"the lead of '{best}' is within chance"
-    return Text(f"{span} The verdict is the same under all, and {scores}.")
+    return Text(f"{span} The test's outcome is the same under all, and {scores}.")

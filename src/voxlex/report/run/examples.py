@@ -47,7 +47,10 @@ def map_elements(run: Classification) -> list[Element]:
     if plan.volumetric:
         caption = f"Click or drag in a slice to move the other two. {caption}"
     return [
-        Text(f"A map shares out the decision of a model that had not seen the sample's replicate. {colours}"),
+        Text(
+            f"A map shares out the decision of a model that had not seen the sample's {run.study.unit}. "
+            f"{colours}"
+        ),
         Viewer(stacks, caption),
         *galleries,
     ]
@@ -70,11 +73,11 @@ def mistake_elements(run: Classification) -> list[Element]:
 
 def sample_elements(assay: Experiment) -> list[Element]:
     """What was analysed, skipped and flagged."""
-    study, flags, groups = assay.study, assay.described.flags, len(assay.study.group_names)
+    study, flags = assay.study, assay.described.flags
     elements: list[Element] = [
         Text(
-            f"{len(study.samples):,} samples in {groups:,} replicates were analysed, and "
-            f"{len(study.skipped) or 'none'} skipped. Replicates come from {study.grouping}."
+            f"{len(study.samples):,} samples in {study.groups_in_words} were analysed, and "
+            f"{len(study.skipped) or 'none'} skipped. The groups come from {study.grouping}."
         )
     ]
     if study.skipped:

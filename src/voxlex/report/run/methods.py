@@ -35,20 +35,29 @@ UMAP = (
 def methods_elements(run: Classification) -> list[Element]:
     study, plan, assessment, regions = run.study, run.described.plan, run.assessment, run.regions
     parts, settings = run.recipe.parts, run.recipe.to_dict(run.settings.stated(run.command))
+    origin = f" in {study.groups_in_words}" * study.named
     sentences = [
         f"In all, {len(study.samples):,} {'volumes' if plan.volumetric else 'images'} of "
-        f"{len(assessment.classes)} conditions, in {len(study.group_names):,} "
-        f"independent replicates, were analysed with voxlex {__version__} (recipe '{settings['name']}', "
-        f"seed {settings['seed']}).",
+        f"{len(study.classes)} conditions{origin} were analysed with voxlex {__version__} (recipe "
+        f"'{settings['name']}', seed {settings['seed']}).",
         *dict.fromkeys(part.methods() for part in parts),
         f"\nScores come from {assessment.folds}-fold stratified cross-validation that never split a "
-        "replicate, with every learned step fitted inside the training folds. Intervals on balanced "
-        "accuracy are Wilson intervals with an effective sample size taken from the scatter between "
-        "replicates. A logistic regression on size and the mean and SD of intensity was scored on the same "
-        "folds. Whether the conditions differ was tested on the replicates' mean profiles, encoded without "
-        f"labels, by permuting the labels of whole replicates ({assessment.test.design} design, "
-        f"{assessment.test.arrangements:,} arrangements).",
+        f"{study.unit}, with every learned step fitted inside the training folds. A logistic regression on "
+        "size and the mean and SD of intensity was scored on the same folds.",
+        "Intervals on balanced accuracy are Wilson intervals with an effective sample size taken from the "
+        f"scatter between {study.unit}s. Whether the conditions differ was tested on the {study.unit}s' mean "
+        f"profiles, encoded without labels, by permuting the labels of whole {study.unit}s ({test.design} "
+        f"design, {test.arrangements - (not test.exact):,} arrangements)."
+        if (test := assessment.test)
+        else "The replicates were not named, so the results are descriptions, without tests or intervals.",
     ]
+    if run.technical:
+        sentences.append(
+            "The test was repeated on what size and brightness do not predict. To check for a technical "
+            "cause, imaging artefacts were added to some of the images, as strongly as their measured noise, "
+            "sharpness and the like allowed, and the share of the difference that those reproduce was "
+            "estimated."
+        )
     citations = [PITTMAN, *(citation for part in parts for citation in part.citations), SUPERPLOTS]
     if regions:
         sentences.append(
@@ -59,11 +68,15 @@ def methods_elements(run: Classification) -> list[Element]:
             f"voxels, found without labels. Blob size is a sample's size-weighted mean. "
             f"Thirteen Haralick features ({LEVELS} levels between the 1st and "
             "99th percentile, distance 1, averaged over directions) were measured on up to "
-            f"{PATCHES_A_SAMPLE} patches of {regions.patch_text} voxels a sample, centred in blobs. Measures "
-            "were averaged by replicate and compared by permutation tests of Welch's statistic, with "
-            "Benjamini–Hochberg control of the false discovery rate."
+            f"{PATCHES_A_SAMPLE} patches of {regions.patch_text} voxels a sample, centred in blobs."
         )
-        citations += [HARALICK, FALSE_DISCOVERY]
+        citations.append(HARALICK)
+    if regions and test:
+        sentences.append(
+            f"Measures were averaged by {study.unit} and compared by permutation tests of Welch's statistic, "
+            "with Benjamini–Hochberg control of the false discovery rate."
+        )
+        citations.append(FALSE_DISCOVERY)
     if run.embedding.method == "umap":
         sentences.append("Profiles were embedded by UMAP of their principal components.")
         citations.append(UMAP)

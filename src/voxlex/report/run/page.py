@@ -82,7 +82,7 @@ def run_page(run: Classification) -> Page:
         if len(study.classes) == 2
         else f"Comparison of {len(study.classes)} conditions"
     )
-    counts = f"{len(study.samples):,} samples in {len(study.group_names):,} replicates"
+    counts = f"{len(study.samples):,} samples in {study.groups_in_words}"
     return Page(
         "Demo on synthetic nuclei" if run.command == "demo" else title,
         sections,

@@ -144,7 +144,7 @@ def _superplots(name: str, regions: Regions, tests: pd.DataFrame, titles: Sequen
                 axes, samples[test.measure], labels=samples["label"], groups=samples["group"], classes=classes
             )
             axes.set_title(
-                "not tested" if np.isnan(test.q_value) else f"q = {format_p(test.q_value)}",
+                "not tested" * regions.named if np.isnan(test.q_value) else f"q = {format_p(test.q_value)}",
                 color=GREY,
                 size=8.5,
             )
@@ -156,7 +156,7 @@ def _superplots(name: str, regions: Regions, tests: pd.DataFrame, titles: Sequen
             plots.class_legend(whole, classes)
 
     size = 9.6, -(-len(tests) // columns) * (2.1 if keyed else 3.4)
-    return Figure(name, draw, plots.superplot_key(samples["label"], samples["group"]), size)
+    return Figure(name, draw, plots.superplot_key(samples["label"], samples["group"], regions.unit), size)
 
 
 def _test_table(regions: Regions, tests: pd.DataFrame, names: Sequence[str]) -> list[Element]:
@@ -170,12 +170,9 @@ def _test_table(regions: Regions, tests: pd.DataFrame, names: Sequence[str]) -> 
             f"{shorten(label)}: {number(mean)}" for label, mean in zip(tests[side], means, strict=True)
         ]
         columns.append((shorten(name), means) if two else (heading, described))
-    columns += [
+    columns += regions.named * [
         ("Effect (g)", tests["effect_size"].round(2).tolist()),
-        *(
-            (letter, ["–" if np.isnan(p) else format_p(p) for p in tests[f"{letter}_value"]])
-            for letter in "pq"
-        ),
+        *((letter, list(map(format_p, tests[f"{letter}_value"]))) for letter in "pq"),
         ("Reading", tests["status"].tolist()),
     ]
     frame = pd.DataFrame(dict(enumerate(values for _, values in columns))).set_axis(
@@ -188,4 +185,4 @@ def _test_table(regions: Regions, tests: pd.DataFrame, names: Sequence[str]) -> 
     )
     if not regions.confirmed:
         caption += " The study as a whole does not confirm a difference, so nothing here counts as a finding."
-    return [Table(frame, caption, len(frame))]
+    return [Table(frame, caption if regions.named else "Means over the images.", len(frame))]

@@ -1,13 +1,27 @@
 """The verdict, and the scores behind it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from voxlex.assays.classification import Classification
 from voxlex.core.text import format_p, shorten
 from voxlex.explain.findings import describe_findings
+from voxlex.imaging.pictures import Picture
 from voxlex.report import plots
-from voxlex.report.elements import Axes, Details, Element, Figure, Headline, Note, Numbers, Table, Text
+from voxlex.report.elements import (
+    Axes,
+    Details,
+    Element,
+    Figure,
+    Gallery,
+    Headline,
+    Note,
+    Numbers,
+    Table,
+    Text,
+)
 from voxlex.report.style import GREY, INK, PALETTE
 from voxlex.stats.assessment import Assessment
 from voxlex.stats.intervals import Estimate
@@ -17,7 +31,7 @@ MODEL_COLOURS = INK, "#9aa4b0"
 
 def verdict_elements(run: Classification) -> list[Element]:
     """The answer in plain words, what the difference looks like, and what was assumed."""
-    assessment, verdict, notes = run.assessment, run.assessment.verdict, list(run.study.notes)
+    assessment, verdict, notes = run.assessment, run.judgement, list(run.study.notes)
     findings = describe_findings(run.regions) if run.regions else ""
     if skipped := len(run.study.skipped):
         notes.append(f"{skipped:,} {'sample was' if skipped == 1 else 'samples were'} skipped: see Samples.")
@@ -27,17 +41,24 @@ def verdict_elements(run: Classification) -> list[Element]:
         _with_interval("Balanced accuracy", assessment.accuracy),
         _with_interval("Size and brightness alone", assessment.shortcut_accuracy),
         (f"{assessment.scores.auc:.2f}", "AUC", "chance 0.50"),
-        (format_p(assessment.test.p_value), "p-value", f"on {len(run.study.group_names):,} replicates"),
     ]
+    if assessment.test:
+        numbers.append((format_p(assessment.p_value), "p-value", f"on {run.study.groups_in_words}"))
     return [
         Headline(
             verdict.headline, verdict.details, "found" if clear else "neutral" if negative else "doubtful"
         ),
+        *technical_elements(run.technical_pictures),
         *map(Note, verdict.cautions),
         Numbers(numbers),
         *([Text(findings)] if findings else []),
         *map(Note, notes),
     ]
+
+
+def technical_elements(pictures: Sequence[Picture]) -> list[Element]:
+    title = "A typical sample of each, in its widest plane and under one contrast"
+    return [Gallery(pictures, title, 200)] if pictures else []
 
 
 def score_elements(run: Classification) -> list[Element]:
@@ -64,7 +85,7 @@ def score_elements(run: Classification) -> list[Element]:
     by_class = {
         "Class": classes,
         "Samples": scores.counts,
-        "Replicates": np.bincount(assessment.replicates.labels),
+        f"{run.study.unit.capitalize()}s": np.bincount(assessment.replicates.labels),
         "Recall": scores.class_recall,
         "Precision": scores.class_precision,
         "F1": scores.class_f1,
@@ -78,19 +99,20 @@ def score_elements(run: Classification) -> list[Element]:
     )
     return [
         Text(
-            f"Each sample was scored by a model that had seen nothing of its replicate ({assessment.folds} "
-            "folds). A second model, on the same folds, knew only each sample's size and the mean and SD "
-            "of its intensity."
+            f"Each sample was scored by a model that had seen nothing of its {run.study.unit} "
+            f"({assessment.folds} folds). A second model, on the same folds, knew only each sample's size "
+            "and the mean and SD of its intensity."
         ),
         Figure(
             "accuracy",
             lambda axes: _draw_accuracy(axes, assessment),
-            "Both models, with 95% intervals. The dashed line is chance.",
+            f"Both models{', with 95% intervals' * run.study.named}. The dashed line is chance.",
         ),
         Figure(
             "replicates",
             draw_replicates,
-            f"Replicate by replicate. {plots.superplot_key(labels, groups)}",
+            f"{run.study.unit.capitalize()} by {run.study.unit}. "
+            f"{plots.superplot_key(labels, groups, run.study.unit)}",
             (4.6, 3.6) if len(classes) <= 8 else (9.6, 3.8),
         ),
         Figure(
@@ -108,8 +130,8 @@ def score_elements(run: Classification) -> list[Element]:
         ),
         Table(pd.DataFrame(by_class), rows=100),
         by_replicate
-        if assessment.verdict.replicates_needed
-        else Details("Scores of each replicate", [by_replicate]),
+        if assessment.replicates_needed
+        else Details(f"Scores of each {run.study.unit}", [by_replicate]),
     ]
 
 
@@ -144,7 +166,11 @@ def channel_elements(run: Classification) -> list[Element]:
 
 
 def _with_interval(name: str, estimate: Estimate) -> tuple[str, str, str]:
-    return f"{estimate.value:.2f}", name, f"95% interval {estimate.low:.2f}–{estimate.high:.2f}"
+    return (
+        f"{estimate.value:.2f}",
+        name,
+        f"95% interval {estimate.low:.2f}–{estimate.high:.2f}" * bool(estimate.interval),
+    )
 
 
 def _draw_accuracy(axes: Axes, assessment: Assessment) -> None:

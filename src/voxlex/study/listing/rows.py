@@ -1,6 +1,5 @@
 """What the columns of a listing mean, given the options."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -58,15 +57,6 @@ def read_rows(listing: Listing, options: Settings, remarks: Remarks, *, labelled
     return rows
 
 
-def joined_names(cells: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
-    """One name for each set of cells, such as WT_taxol. Sets that would share a name are spelled out."""
-    names = {parts: "_".join(parts) for parts in cells}
-    counts = Counter(names.values())
-    return {
-        parts: name if counts[name] == 1 or len(parts) == 1 else str(parts) for parts, name in names.items()
-    }
-
-
 class _RowReader:
     def __init__(
         self,
@@ -80,7 +70,9 @@ class _RowReader:
         self.locator = Locator(listing.folder, remarks)
         self.filled = {name: None for record in records for name, cell in record.cells.items() if cell}
         self.label_columns = self._columns(options.label, "label")
-        self.group_columns = self._columns(options.group, "group")
+        # A file's scenes need no column.
+        grouping = [name for name in options.group if name != "scene" or self._column(name)]
+        self.group_columns = self._columns(grouping, "group")
         self.mask_option = options.mask or options.objects
         self.mask_column = self._column(self.mask_option or "")
         if labelled and not self.label_columns and not options.frame_labels:
