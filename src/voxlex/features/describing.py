@@ -16,6 +16,7 @@ from voxlex.core.sample import Sample, Skipped, Study
 from voxlex.executor.executor import Executor
 from voxlex.executor.limits import memory_limit
 from voxlex.features.cache import Cache, open_cache
+from voxlex.features.measuring import measures_source
 from voxlex.features.sources import Bags, Source
 from voxlex.features.store import BagStore, Description, StoredBags, describe_on_worker
 from voxlex.features.tiling import is_large, working_bytes
@@ -177,7 +178,8 @@ def _attempt(work: Callable[[Sample], Any], sample: Sample) -> Any:
 
 
 def _flags(stats: PixelStats, bags: Bags) -> tuple[str, ...]:
-    flags = [flag for bag in bags.values() for flag in bag.flags]
+    # The flags of the named measures are the reasons for their empty values.
+    flags = [flag for key, bag in bags.items() if key != measures_source().key for flag in bag.flags]
     if stats.missing:
         flags.append(f"{stats.missing} voxels are NaN or infinite, and were left out")
     if not all(map(len, bags.values())):

@@ -16,6 +16,7 @@ from voxlex.core.sample import Sample
 from voxlex.core.volume import Census, Region, anchored_values, bounding_box, census_values
 from voxlex.executor.executor import Executor
 from voxlex.executor.limits import memory_limit
+from voxlex.features.measuring import MeasuredTile, join_tiles, measure_tile, measures_source
 from voxlex.features.sources import Source
 from voxlex.io.pixels import PixelStats, extremes, read_counting, read_volume
 from voxlex.io.regions import open_region
@@ -88,6 +89,9 @@ def describe_in_tiles(
 
     bags = {}
     for source in sources:
+        if source.key == measures_source().key:
+            bags[source.key] = _measure_in_tiles(pixels, sample, plan, executor)
+            continue
         if (margin := source.margin(census, spacing, plan)) is None:
             _check_fits(sample, source)
         tiles = cut(sample.shape, margin or sample.shape, voxels)
@@ -97,6 +101,18 @@ def describe_in_tiles(
         parts = [bag for bag in described if bag is not None]
         bags[source.key] = parts[0] if len(tiles) == 1 else _joined(parts)
     return stats, bags
+
+
+def _measure_in_tiles(pixels: Sample | Region, sample: Sample, plan: Plan, executor: Executor) -> Bag:
+    boxes = [core for core, _ in cut(sample.shape, (0, 0, 0), TILE_VALUES // len(sample.channels) // 2)]
+    step = math.ceil(math.sqrt(2 * values_in(sample) / TILE_VALUES))
+    work = partial(_measure_tile, pixels, spacing_of(sample, plan), plan, step)
+    working = WORKING_BYTES_PER_VALUE * TILE_VALUES
+    return join_tiles(list(executor.map(work, boxes, "Measuring tiles", bytes_each=working)), plan)
+
+
+def _measure_tile(pixels: Sample | Region, spacing: Spacing, plan: Plan, step: int, box: Box) -> MeasuredTile:
+    return measure_tile(read_volume(_opened(pixels), spacing, box), plan, step)
 
 
 def _check_fits(sample: Sample, source: Source) -> None:
@@ -164,7 +180,7 @@ def _anchored_in_tile(pixels: Sample | Region, bounds: Box, voxels: int, box: Bo
 def _look_at_tile(
     pixels: Sample | Region, sample: Sample, box: Box
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, list[np.ndarray]]:
-    """Its intensities in the mask and everywhere, their extremes, how many are missing, and the mask's corners."""
+    """Its intensities in the mask and everywhere, their extremes, how many are missing, and its corners."""
     volume, missing = read_counting(_opened(pixels), (1.0, 1.0, 1.0), box)
     inside, everywhere = census_values(volume, sample.shape, sample.voxels)
     spans = [(span.start, span.stop) for span in bounding_box(volume.inside)]

@@ -1,0 +1,170 @@
+"""The scale space that the measures share: octaves of a channel, smoothed from the mask's inside alone."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from voxlex.core.image import Shape, Spacing
+from voxlex.core.jit import kernel
+from voxlex.imaging.blur import gaussian
+
+SAMPLED = 2048  # Voxels that a median or a percentile is taken from.
+LEVELS = 12  # Steps of brightness, each with its own noise.
+_TRUNCATE = 3.0
+_FEWEST = 30  # Voxels that a step needs for a noise of its own.
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """One octave's voxels, which all channels share. It sees detail from σ = 1 to 2 of its own pixels.
+
+    Attributes
+    ----------
+    steps, halving
+        Its voxels in those of the first octave, and those of the next in its own.
+    sigmas
+        The blur that leads from its fine image to its coarse one.
+    fine, coarse
+        The mask, blurred as those images are.
+    sampled
+        Flat indices of voxels spread over the mask.
+    noise_gain
+        The SD of its band, for white noise of SD 1.
+    """
+
+    steps: np.ndarray
+    halving: Shape
+    spacing: np.ndarray
+    sigmas: tuple[float, ...]
+    inside: np.ndarray
+    fine: np.ndarray
+    coarse: np.ndarray
+    sampled: np.ndarray
+    noise_gain: float
+
+
+@dataclass(frozen=True, eq=False)
+class Octave:
+    """One channel on a `Grid`.
+
+    Attributes
+    ----------
+    image
+        The fine image; NaN outside the mask.
+    band
+        The fine image less the coarse one; 0 outside the mask.
+    texture
+        The band's SD, but for outliers such as spots.
+    """
+
+    grid: Grid
+    image: np.ndarray
+    band: np.ndarray
+    texture: float
+
+
+def make_grids(inside: np.ndarray, spacing: Spacing, count: int) -> list[Grid]:
+    grids: list[Grid] = []
+    fine = _first_blur(inside, spacing)
+    for steps, halving, sigmas, gain in _schedule(spacing, count, len(inside) > 1):
+        if not (places := np.flatnonzero(inside)).size:
+            break
+        coarse = gaussian(fine, sigmas, truncate=_TRUNCATE)
+        sampled = places[:: len(places) // SAMPLED | 1].copy()
+        grids.append(Grid(steps, halving, steps * spacing, sigmas, inside, fine, coarse, sampled, gain))
+        inside, fine = _halved(inside, halving), _halved(coarse, halving)
+    return grids
+
+
+def make_octaves(channel: np.ndarray, grids: list[Grid]) -> list[Octave]:
+    """`channel` is 0 outside the mask."""
+    octaves, fine = [], _first_blur(channel, tuple(grids[0].spacing))
+    for grid in grids:
+        coarse = gaussian(fine, grid.sigmas, truncate=_TRUNCATE)
+        halved = _halved(coarse, grid.halving)
+        _normalise(fine.ravel(), coarse.ravel(), grid.fine.ravel(), grid.coarse.ravel(), grid.inside.ravel())
+        sizes = np.sort(np.abs(coarse.take(grid.sampled)))
+        octaves.append(Octave(grid, fine, coarse, 1.4826 * float(sizes[len(sizes) // 2])))
+        fine = halved
+    return octaves
+
+
+def _first_blur(image: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
+    return gaussian(image, [spacing[2] / length for length in spacing], truncate=_TRUNCATE)
+
+
+def _halved(image: np.ndarray, halving: Shape) -> np.ndarray:
+    return image[:: halving[0], :: halving[1], :: halving[2]].copy()
+
+
+@lru_cache
+def _schedule(spacing: Spacing, count: int, deep: bool) -> list[tuple[np.ndarray, Shape, tuple, float]]:
+    """An axis is halved once its blur spans enough voxels, so coarse octaves have nearly cubic voxels."""
+    schedule, steps = [], np.ones(3, np.int64)
+    for octave in range(count):
+        sigmas = 2**octave * spacing[2] / np.array(spacing)
+        z, y, x = np.where(2 * sigmas / steps > 1.4, 2, 1).tolist()
+        gain = math.sqrt(sum(n * _overlap(a * sigmas, b * sigmas, deep) for n, a, b in _SQUARED_DIFFERENCE))
+        schedule.append((steps, (z, y, x), tuple((math.sqrt(3) * sigmas / steps).tolist()), gain))
+        steps = steps * (z, y, x)
+    return schedule
+
+
+_SQUARED_DIFFERENCE = ((1, 1, 1), (-2, 1, 2), (1, 2, 2))
+
+
+def _overlap(first: np.ndarray, second: np.ndarray, deep: bool) -> float:
+    """The inner product of two Gaussian filters. One narrower than a voxel is no filter at all."""
+    return float(np.minimum(1, 1 / np.sqrt(2 * np.pi * (first**2 + second**2)))[1 - deep :].prod())
+
+
+@kernel
+def _normalise(
+    fine: np.ndarray, coarse: np.ndarray, fine_mask: np.ndarray, coarse_mask: np.ndarray, inside: np.ndarray
+) -> None:
+    """Turn the blurred sums into the image and the band, in place.
+
+    At the mask's edge fewer voxels are averaged, so the band is damped there to keep its noise even.
+    """
+    for i in range(len(fine)):
+        level = fine[i] / fine_mask[i]
+        band = (level - coarse[i] / coarse_mask[i]) * np.sqrt(fine_mask[i])
+        fine[i] = level if inside[i] else np.float32(np.nan)
+        coarse[i] = band if inside[i] else np.float32(0)
+
+
+@kernel
+def noise_by_level(channel: np.ndarray, image: np.ndarray, floor: float, span: float) -> np.ndarray:
+    """The SD of the pixels' noise (Immerkær 1996) at `LEVELS` steps of brightness, and last over them all.
+
+    Step `k` starts at `floor + span * (k / LEVELS) ** 2`.
+    """
+    squares, counts = np.zeros(LEVELS), np.zeros(LEVELS)
+    depth, height, width = channel.shape
+    for row in range(0, depth * height, channel.size // 2**15 + 1):
+        z, y = row // height, row % height
+        if y == 0 or y == height - 1:
+            continue
+        for x in range(1, width - 1):
+            level = 0.25 * (
+                image[z, y - 1, x - 1]
+                + image[z, y - 1, x + 1]
+                + image[z, y + 1, x - 1]
+                + image[z, y + 1, x + 1]
+            )
+            if np.isnan(level + image[z, y, x]):
+                continue
+            speckle = 0.0
+            for dy in range(-1, 2):
+                bend = channel[z, y + dy, x - 1] + channel[z, y + dy, x + 1] - 2 * channel[z, y + dy, x]
+                speckle += bend if dy else -2 * bend
+            step = int(LEVELS * np.sqrt(min(max((level - floor) / span, 0.0), 0.999)))
+            squares[step] += speckle * speckle / 36
+            counts[step] += 1
+    noise = np.full(LEVELS + 1, np.sqrt(squares.sum() / max(counts.sum(), 1)))
+    for step in range(LEVELS):
+        if counts[step] >= _FEWEST:
+            noise[step:LEVELS] = np.sqrt(squares[step] / counts[step])
+    return noise

@@ -1,0 +1,139 @@
+"""One sample as the measures see it: cut to its mask, on the plan's grid, with what was found in it."""
+
+import math
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from voxlex.core.channels import dna_channel
+from voxlex.core.plan import Plan
+from voxlex.core.volume import Volume, bounding_box, box_shape
+from voxlex.descriptors.jets.scales import choose_scales
+from voxlex.imaging.resample import resize
+from voxlex.measures.channel import Channel
+from voxlex.measures.geometry import depth_map, lobe_depths, moments
+from voxlex.measures.pyramid import SAMPLED, make_grids
+
+_GRID_TOLERANCE = 1.2
+# The radius of the largest spot: a share of a cell's diameter, or in a field less than that of a nucleus.
+_LARGEST_SHARE, _LARGEST_MICROMETRES, _LARGEST_PIXELS = 0.2, 2.0, 4.5
+_EVERYWHERE = 0.9  # A channel whose foreground covers more, as in bright field, outlines no cells.
+_DEEPEST_PIXELS = 100  # In a field, anything thicker is not one cell.
+_SPECK = 0.4  # Of a typical cell's radius.
+
+
+class Scene:
+    """Arrays are ZYX on the scene's own grid, and lengths are in the plan's unit.
+
+    Attributes
+    ----------
+    masked
+        Whether the sample is one outlined cell. In a field, a mask only leaves out voxels without a value.
+    inside, foreground
+        The mask; and the mask of a cell, or in a field whatever stands out from the background.
+    support
+        What means are taken over: the foreground or, if there is none, all that is inside.
+    """
+
+    def __init__(self, volume: Volume, plan: Plan) -> None:
+        self.plan, self.masked, self._shape = plan, plan.masked and volume.mask is not None, volume.shape
+        self.box = bounding_box(volume.inside)
+        self.inside = cropped = np.ascontiguousarray(volume.inside[self.box])
+        ratios = np.divide(choose_scales(plan, None, None).grid, volume.spacing)
+        shape = tuple(
+            max(1, round(size / ratio)) if ratio > _GRID_TOLERANCE else size
+            for size, ratio in zip(cropped.shape, ratios, strict=True)
+        )
+        z, y, x = (np.multiply(volume.spacing, cropped.shape) / shape).tolist()
+        self.spacing = (z, y, x) if shape != cropped.shape else volume.spacing
+        self.voxel_size = math.prod(self.spacing[plan.axes])
+        if shape != cropped.shape:
+            cover = resize(cropped, shape)
+            self.inside = cover >= cover.max() / 2
+
+        largest = _LARGEST_MICROMETRES if plan.calibrated else _LARGEST_PIXELS * x
+        largest = max(_LARGEST_SHARE * plan.object_size if plan.masked else largest, 3 * x)
+        grids = make_grids(self.inside, self.spacing, 1 + math.floor(math.log2(largest / x / 1.4)))
+        self.channels: list[Channel] = []
+        for stored in volume.data[:, *self.box]:
+            # With the offset gone, float32 resolves faint detail whatever the camera added.
+            offset = stored[np.unravel_index(cropped.argmax(), cropped.shape)]
+            data = stored - offset
+            data *= cropped
+            if shape != cropped.shape:
+                data = resize(data, shape) / cover.clip(1e-6) * self.inside
+            self.channels.append(Channel(data, float(offset), grids, largest))
+
+        self.foreground = self.inside if self.masked else self._find_foreground()
+        self.support = self.foreground if self.foreground.any() else self.inside
+        self.voxels = np.count_nonzero(self.support)
+
+    def _find_foreground(self) -> np.ndarray:
+        found = np.zeros_like(self.inside)
+        for channel in self.channels:
+            if np.count_nonzero(channel.foreground) < _EVERYWHERE * np.count_nonzero(self.inside):
+                found |= channel.foreground
+        return found
+
+    @cached_property
+    def size(self) -> float:
+        """The area or volume of the support."""
+        return self.voxels * self.voxel_size
+
+    @cached_property
+    def sampled(self) -> np.ndarray:
+        """Flat indices of voxels spread over the support."""
+        return np.flatnonzero(self.support)[:: self.voxels // (4 * SAMPLED) | 1].copy()
+
+    @cached_property
+    def signal(self) -> np.ndarray:
+        """(channels,) the mean above the floor, over the support. NaN if there is none."""
+        means = np.array([each.signal_in(self.support) for each in self.channels]) / self.voxels
+        return np.where(means > 0, means, np.nan)
+
+    @cached_property
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The support's centre and covariance."""
+        return moments(self.support.astype(np.float32), 0.0, self.support, np.array(self.spacing))
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """What counts as cells in a field: the foreground of a DNA stain if there is one."""
+        index = dna_channel(self.plan.channels)
+        return self.foreground if index is None else self.channels[index].bright
+
+    @cached_property
+    def cell_count(self) -> int:
+        radii = lobe_depths(self.depth(self.cells), self.spacing[2])
+        if not len(radii):
+            return 0
+        # The median by area, which specks hardly move.
+        areas = np.cumsum(radii**2)
+        return int(np.count_nonzero(radii >= _SPECK * radii[areas.searchsorted(areas[-1] / 2)]))
+
+    def depth(self, mask: np.ndarray) -> np.ndarray:
+        """How far each voxel of a mask lies from its outside."""
+        limit = math.inf if self.masked else _DEEPEST_PIXELS * self.spacing[2]
+        return depth_map(mask, self.spacing, limit)
+
+    def share(self, pictures: list[np.ndarray]) -> np.ndarray:
+        """(channels,) how much of the signal lies in each channel's picture."""
+        parts = [each.signal_in(picture) for each, picture in zip(self.channels, pictures, strict=True)]
+        return np.clip(np.array(parts) / (self.signal * self.voxels), 0, 1)
+
+    def restore(self, picture: np.ndarray) -> np.ndarray:
+        """A boolean picture of the scene, on the grid of the sample's image."""
+        restored = np.zeros(self._shape, bool)
+        restored[self.box] = resize(picture & self.inside, box_shape(self.box)) > 0.5
+        return restored
+
+
+_KEPT: WeakKeyDictionary[Volume, Scene] = WeakKeyDictionary()
+
+
+def scene_of(volume: Volume, plan: Plan) -> Scene:
+    scene = _KEPT.get(volume)
+    if scene is None or (scene.plan is not plan and scene.plan != plan):
+        scene = _KEPT[volume] = Scene(volume, plan)
+    return scene
