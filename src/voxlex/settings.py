@@ -86,7 +86,7 @@ class Analysing(_Group):
     """Analysis"""
 
     control: Word | None = None
-    """The label that the other conditions are compared with."""
+    """The label that the other conditions are compared with. In run, by default one such as control or WT."""
     batch: Word | None = None
     """The column whose values each have their own controls. Default: batch, or plate."""
     maps: Maps = "examples"
@@ -184,7 +184,7 @@ TABLES: dict[str, type[_Group]] = {
     "quality": Quality,
 }
 CHOOSING_SAMPLES = ("segment", *_names(Segmenting, Quality, Reading))
-_RUN = ("maps", "embedding", *_names(Fitting, Extras, Segmenting, Quality, Reading, Computing))
+_RUN = ("control", "maps", "embedding", *_names(Fitting, Extras, Segmenting, Quality, Reading, Computing))
 _DESCRIBING = (*CHOOSING_SAMPLES, *_names(Computing))
 OPTIONS = {
     "demo": _RUN,

@@ -18,13 +18,11 @@ from voxlex.output.result import Result
 from voxlex.output.saving import save
 from voxlex.report import plots
 from voxlex.report.drawing import draw_on
-from voxlex.report.elements import Axes, Details, Element, Figure, Headline, Note
+from voxlex.report.elements import Axes, Details, Element, Figure, Headline, Note, Text
 from voxlex.report.page import Renderer
 from voxlex.report.run.page import SECTIONS
 from voxlex.settings import with_options
 from voxlex.study.arrays import array_study
-
-MAIN_FIGURE = "replicates"
 
 
 @with_options
@@ -65,7 +63,8 @@ def analyse(
 class Analysis(Classification):
     """What `analyse` gives. A notebook shows its verdict and main figure.
 
-    Beside the members below it has `predictions`, `measurements`, `profiles`, `tables` and `summary`.
+    Beside the members below it has `predictions`, `measurements`, `results_text`, `profiles`, `tables` and
+    `summary`.
     """
 
     @property
@@ -84,6 +83,11 @@ class Analysis(Classification):
     @property
     def balanced_accuracy(self) -> float:
         return self.assessment.scores.balanced_accuracy
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """A row for each stated difference, with the keys that it has in `summary`."""
+        return pd.DataFrame(self.compared.summary() or self.compared.stated.drop(columns="place"))
 
     @property
     def model(self) -> Model:
@@ -113,9 +117,14 @@ class Analysis(Classification):
         return f"<Analysis of {some_of(self.opened.classes, most=5)} by the recipe '{self.recipe.name}'>"
 
     def _repr_html_(self) -> str:
-        verdict, figure = self.judgement, self.plot.figure(MAIN_FIGURE)
+        verdict, figure = (
+            self.judgement,
+            self.plot.figure("differences" if self.counted_pictures else "replicates"),
+        )
         notes = map(Note, (*verdict.cautions, *self.study.remarks[:5]))
-        return Renderer(None).render([Headline(verdict.headline, verdict.details), *notes, figure])
+        return Renderer(None).render(
+            [Headline(verdict.headline, verdict.details), *notes, Text(self.results_text), figure]
+        )
 
     def _open(self, input: Any) -> Study:
         return super()._open(input(self.settings) if callable(input) else input)

@@ -31,6 +31,7 @@ def demo(
 ) -> Result:
     """Draw 40 synthetic nuclei, punctate and smooth, into `output`/synthetic, and analyse them."""
     options["embedding"] = options.get("embedding") or "pca"  # UMAP first compiles for a minute.
+    options["control"] = options.get("control") or "smooth"
     with open_output(Path(output), "demo") as staging:
         Writer(
             _Demo(_write_study(staging / "synthetic"), options, recipe), staging, Path(output).resolve()

@@ -15,7 +15,9 @@ from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
 from voxlex.core.threads import one_blas_thread
 from voxlex.executor.executor import Executor
+from voxlex.explain.measurements import Measurements
 from voxlex.features.describing import Described, describe_study, measure_plan
+from voxlex.features.measuring import measures_source
 from voxlex.model.encoding import Encoding
 from voxlex.model.recipe import RecipeLike, prepare
 from voxlex.model.validation import encode_all
@@ -47,11 +49,12 @@ class Experiment:
     """A study, a recipe and the settings. Making one only opens the study; it never writes a result.
 
     An assay names its `command`, adds its results as `@result` properties, and lists them in `tables` and
-    `findings`.
+    `findings`. With `measures`, the named measures are taken as the samples are described.
     """
 
     command: ClassVar[str]
     labelled: ClassVar[bool] = False
+    measures: ClassVar[bool] = False
 
     def __init__(self, input: Any, options: Mapping[str, Any], recipe: RecipeLike = "default") -> None:
         self.recipe, self.settings = prepare(self.command, recipe, options)
@@ -102,6 +105,15 @@ class Experiment:
         """The recipe's blocks fitted on all samples, and their vectors. No label has shaped them."""
         return encode_all(self.described, self.recipe, self.settings.seed)
 
+    @result("measure")
+    def measured(self) -> Measurements:
+        return Measurements(self.described)
+
+    @property
+    def measurements(self) -> pd.DataFrame:
+        """A row a sample: its id, label and group, a column a measure, and why any is `missing`."""
+        return self.measured.table
+
     @cached_property
     def profiles(self) -> pd.DataFrame:
         """One vector a sample, after `Metadata_` columns as pycytominer expects."""
@@ -113,7 +125,10 @@ class Experiment:
     @property
     def tables(self) -> Tables:
         """Every table, by the name of its file."""
-        return {"objects": self.objects.table} if self.objects else {}
+        tables = {"objects": self.objects.table} if self.objects else {}
+        if self.measures:
+            tables |= {"measurements": self.measurements, "measures": self.measured.definitions}
+        return tables
 
     @property
     def findings(self) -> dict[str, Any]:
@@ -144,6 +159,7 @@ class Experiment:
 
     def _describe(self, study: Study, plan: Plan) -> Described:
         study, sources = study.revised(notes=self.recipe.check_plan(plan)), self.recipe.sources_for(plan)
+        sources += [measures_source()] * self.measures
         described = describe_study(
             study, measure_plan(study, plan, sources, self.executor), sources, self.executor
         )

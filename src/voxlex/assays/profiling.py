@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from voxlex.assays.experiment import Experiment, Tables, result
 from voxlex.explain.embedding import Embedding, embed
@@ -21,6 +20,7 @@ class Profiling(Experiment):
     """Which samples are alike? Labels, if there are any, only colour the plots and give the purity."""
 
     command = "profile"
+    measures = True
 
     @result("embed")
     def embedding(self) -> Embedding:
@@ -32,20 +32,15 @@ class Profiling(Experiment):
         labels = study.labels if len(study.classes) > 1 and all(one.label for one in study.samples) else None
         return find_clusters(self.embedding.pca, labels, count=settings.clusters, seed=settings.seed)
 
-    @result("test")
-    def measurements(self) -> pd.DataFrame:
-        """A row a sample: its id, label and group, then a column a measure."""
-        described, channels = self.described, self.described.plan.channel_labels
-        columns = {f"size ({described.plan.size_unit})": described.sizes}
-        for place, name in enumerate(channels):
-            heading = f"mean intensity ({name})" if len(channels) > 1 else "mean intensity"
-            columns[heading] = np.array([each.mean[place] for each in described.stats])
-        return described.identities.assign(**columns)
-
     @property
     def point_columns(self) -> dict[str, Any]:
         """What is known of each point of the embedding, beyond its measurements."""
         return {"cluster": self.clusters.members + 1}
+
+    @property
+    def point_measures(self) -> list[str]:
+        """The measures by which the points can be coloured."""
+        return [column.name for column in self.measured.columns if column.family in ("size", "brightness")]
 
     @result("pictures")
     def thumbnails(self) -> list[Picture]:

@@ -1,5 +1,6 @@
 """The checks of a difference, applied to a described study."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,24 +8,47 @@ import numpy as np
 from voxlex.checks.beyond import Beyond, beyond_size_and_brightness
 from voxlex.checks.finding import Technical
 from voxlex.checks.technical import check_technical
+from voxlex.core.volume import Volume
 from voxlex.explain.loading import PICTURE_SIDE, load_sample
+from voxlex.explain.measurements import Measurements
 from voxlex.features.describing import Described
 from voxlex.features.sources import describe_volume
 from voxlex.imaging.pictures import Picture, side_by_side
+from voxlex.measures import measure_all
 from voxlex.model.encoding import Encoding
 
 
 def technical_check(described: Described, encoding: Encoding, vectors: np.ndarray, seed: int) -> Technical:
     """`vectors` are the samples' under `encoding`, perhaps less those of their controls."""
-    study, plan = described.study, described.plan
     sources = {fitted.block.source.key: fitted.block.source for fitted in encoding.blocks}.values()
+    return _check(
+        described,
+        vectors,
+        lambda volume: encoding.vector(describe_volume(volume, described.plan, sources)),
+        seed,
+    )
+
+
+def technical_check_of_measures(measured: Measurements, seed: int) -> Technical:
+    """For a difference that shows in the named measures and not in the pattern."""
+
+    def encode(volume: Volume) -> np.ndarray:
+        return measured.standardised(measure_all(volume, measured.described.plan))
+
+    return _check(measured.described, measured.standardised(), encode, seed)
+
+
+def _check(
+    described: Described, vectors: np.ndarray, encode: Callable[[Volume], np.ndarray], seed: int
+) -> Technical:
+    study, plan = described.study, described.plan
     return check_technical(
         vectors,
         study.labels,
         study.groups,
         plan=plan,
         read=lambda index: load_sample(described, index).volume,
-        encode=lambda volume: encoding.vector(describe_volume(volume, plan, sources)),
+        encode=encode,
         sizes=described.sizes,
         brightness=described.brightness,
         recorded={

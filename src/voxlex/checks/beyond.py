@@ -1,6 +1,6 @@
 """Do size and brightness differ, and does the pattern differ once they are allowed for?"""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -66,11 +66,14 @@ class Beyond:
     brightness: tuple[Shift, ...]
     p_value: float | None
 
-    def sentences(self, classes: Sequence[str], channels: Sequence[str], size_unit: str) -> list[str]:
+    def sentences(
+        self, classes: Sequence[str], channels: Sequence[str], size_unit: str, stated: Collection[str] = ()
+    ) -> list[str]:
+        """`stated` are families in which a named measure differs, so that they are not called alike."""
         found = [self.size.describe(classes, channels, size_unit)] if self.size else []
         found += [shift.describe(classes, channels) for shift in self.brightness]
         named = {"size": self.size, "brightness": self.brightness}
-        if same := " or ".join(name for name, shifts in named.items() if not shifts):
+        if same := " or ".join(name for name, shifts in named.items() if not shifts and name not in stated):
             found.append(f"there is no evidence of a difference in {same}")
         them = " and ".join(name for name, shifts in named.items() if shifts) or "size and brightness"
         p = "" if self.p_value is None else f" ({p_text(self.p_value)})"

@@ -1,6 +1,6 @@
 """The answer in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ from voxlex.checks.beyond import Beyond
 from voxlex.checks.finding import Technical
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
-from voxlex.core.text import NAME_REPLICATES, format_p
+from voxlex.core.text import ALPHA, NAME_REPLICATES, format_p
 from voxlex.stats.assessment import Assessment
 from voxlex.stats.confounding import Confounder
 from voxlex.stats.design import replicates_to_confirm
@@ -39,8 +39,12 @@ def judge(
     beyond: Beyond | None = None,
     technical: Technical | None = None,
     also: Sequence[str] = (),
+    stated: Set[str] = frozenset(),
 ) -> Verdict:
-    """Put a study's statistics and checks into words. `also` are further sentences on size and brightness."""
+    """Put a study's statistics and checks into words.
+
+    `also` are further sentences on size and brightness, and `stated` the families of the stated differences.
+    """
     classes, test, chance = assessment.classes, assessment.test, 1 / len(assessment.classes)
     outcome = TECHNICAL if technical and technical.accounted else assessment.outcome
     details = [_describe_test(test, study) if test else NAME_REPLICATES]
@@ -50,8 +54,11 @@ def judge(
     conditional = []
     if beyond:
         # Whether a pattern differs beyond them is asked only of one that differs.
-        sentences = beyond.sentences(classes, plan.channel_labels, plan.size_unit)
-        conditional = [" ".join([*sentences[: None if outcome == "different" else -1], *also])]
+        sentences = beyond.sentences(classes, plan.channel_labels, plan.size_unit, stated)
+        patterned = outcome == "different" and (
+            assessment.pattern_p_value <= ALPHA or not stated - {"size", "brightness"}
+        )
+        conditional = [" ".join([*sentences[: None if patterned else -1], *also])]
     details += [*checked, *conditional] if outcome == TECHNICAL else [*conditional, *checked]
     details.append(
         f"On {study.unit if study.named else 'image'}s that it had not seen, the model's balanced accuracy "
@@ -61,7 +68,12 @@ def judge(
     matters = outcome != "no evidence of a difference"
     cautions = [_describe_confounder(confounder, classes) for confounder in assessment.confounders if matters]
     cautions += _disagreements(outcome, assessment.accuracy, chance)
-    return Verdict(outcome, _headline(outcome, classes, beyond, technical), tuple(details), tuple(cautions))
+    return Verdict(
+        outcome,
+        _headline(outcome, classes, None if stated - {"size", "brightness"} else beyond, technical),
+        tuple(filter(None, details)),
+        tuple(cautions),
+    )
 
 
 def _headline(

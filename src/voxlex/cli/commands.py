@@ -36,6 +36,8 @@ def run(input: Input = None, /, *, output: Output, recipe: Recipe = "default", *
 def _say_verdict(result: "voxlex.Result") -> None:
     say(f"{result.n_samples} samples in {result.n_groups} groups; classes: {', '.join(result.classes)}.")
     say_lines(result.verdict_text)
+    if result.differences:
+        say(f"\n{result.results_text}\n")
     for check, name in (("size_check", "subset"), ("scaling_check", "scaling")):
         if rows := result.summary.get(check):
             say_table([{key: row[key] for key in (name, *_CHECKED)} for row in rows])
@@ -157,4 +159,6 @@ def screen(input: Input = None, /, *, output: Output, recipe: Recipe = "default"
     if not result.summary.get("p_value", True):
         say(f"The replicates are not named, so none was tested. {NAME_REPLICATES}", style="yellow")
     say_table(ranking[:SHOWN_CONDITIONS].to_dict("records"))
+    for paragraph in result.results_text.splitlines()[:SHOWN_CONDITIONS]:
+        say(paragraph)
     say_where(result)

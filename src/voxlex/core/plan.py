@@ -50,6 +50,11 @@ class Plan:
         return ("red", "green", "blue") if self.rgb and len(self.channels) == 3 else self.channels
 
     @property
+    def noun(self) -> str:
+        """What to call a sample in a sentence."""
+        return "cell" if self.masked else "image"
+
+    @property
     def unit(self) -> str:
         return "µm" if self.calibrated else "px"
 

@@ -45,3 +45,8 @@ def printable(text: str) -> str:
 def folded(text: str) -> str:
     """Equal for texts that differ only in Unicode form, such as the two ways to write é, or µ and μ."""
     return unicodedata.normalize("NFKC", text)
+
+
+def listed(items: list[str]) -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)

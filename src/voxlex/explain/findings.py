@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from voxlex.core.text import number
+from voxlex.core.text import listed, number
 from voxlex.explain.haralick import FEATURES
 from voxlex.explain.regions import Regions
 
@@ -31,7 +31,7 @@ def describe_findings(regions: Regions) -> str:
     sentences = []
     if len(leading) and len(regions.classes) == 2:
         first, second = regions.classes
-        clauses = _listed([_compared(test, regions) for test in leading.itertuples()])
+        clauses = listed([_compared(test, regions) for test in leading.itertuples()])
         sentences.append(f"In '{second}', the regions of strong evidence are {clauses} than in '{first}'.")
     elif len(leading):
         clauses = "; ".join(_ranked(test, regions) for test in leading.itertuples())
@@ -46,7 +46,7 @@ def describe_findings(regions: Regions) -> str:
             if len(textures) <= 2
             else [f"{len(textures)} {'more ' * smoothness_named}measures of texture"]
         )
-        sentences.append(f"{subject} in {_listed(kinds)}.")
+        sentences.append(f"{subject} in {listed(kinds)}.")
     if status == "exploratory":
         reason = (
             "it does not survive the correction for multiple tests"
@@ -74,7 +74,3 @@ def _amount(test: Any, values: str, regions: Regions) -> str:
     if test.feature == "homogeneity":
         return f"homogeneity {values}" + (f" in channel {test.channel}" if test.channel else "")
     return f"{values} {'a sample' if test.feature == 'blob count' else regions.plan.size_unit}"
-
-
-def _listed(items: list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"

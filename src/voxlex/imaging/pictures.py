@@ -71,10 +71,7 @@ def still(
     With `evidence`, the picture is grey under that map, summed along z. With `regions`, it is grey
     under their outlines.
     """
-    # Only the planes that meet the mask, or neighbours above and below would hide the sample.
-    met = volume.inside.max(axis=(1, 2))
-    projection = volume.data[:, met.argmax() : len(met) - met[::-1].argmax()].max(axis=1, keepdims=True)
-    inside = None if volume.mask is None else volume.mask.max(axis=0, keepdims=True)
+    projection, inside = _projected(volume)
     colours = _colours(projection, _limits(projection, inside, rgb), rgb)
     if regions is not None:
         colours = (colours @ LUMA)[..., None].repeat(3, axis=-1)
@@ -83,10 +80,46 @@ def still(
         tint = np.where(strength > 0, _rgb(POSITIVE), _rgb(NEGATIVE))
         grey = (colours @ LUMA)[..., None]
         colours = grey + 0.85 * np.abs(strength) * (tint * (0.55 + 0.45 * grey) - grey)
-    picture = _fitted(colours[0], volume, size)
-    for area, colour, width in ((inside, MASK_LINE, 1), (regions, REGION_LINE, 2)):
+    return _outlined(colours[0], volume, regions, size=size, unit=unit, caption=caption)
+
+
+def under_one_contrast(
+    volumes: Sequence[Volume], regions: Sequence[np.ndarray | None], *, rgb: bool, unit: str, size: int
+) -> list[Picture]:
+    """Maximum projections whose brightness can be compared, with their regions outlined."""
+    projections = [_projected(volume) for volume in volumes]
+    limits = _widest([_limits(*each, rgb) for each in projections])
+    return [
+        _outlined(_colours(data, limits, rgb)[0], volume, region, size=size, unit=unit, width=1)
+        for (data, _), volume, region in zip(projections, volumes, regions, strict=True)
+    ]
+
+
+def _projected(volume: Volume) -> tuple[np.ndarray, np.ndarray | None]:
+    # Only the planes that meet the mask, or neighbours above and below would hide the sample.
+    met = volume.inside.max(axis=(1, 2))
+    projection = volume.data[:, met.argmax() : len(met) - met[::-1].argmax()].max(axis=1, keepdims=True)
+    return projection, None if volume.mask is None else volume.mask.max(axis=0, keepdims=True)
+
+
+def _widest(limits: Sequence[np.ndarray]) -> np.ndarray:
+    return np.stack([np.min(limits, axis=0)[0], np.max(limits, axis=0)[1]])
+
+
+def _outlined(
+    colours: np.ndarray,
+    volume: Volume,
+    regions: np.ndarray | None,
+    *,
+    size: int,
+    unit: str,
+    caption: str = "",
+    width: int = 2,
+) -> Picture:
+    picture = _fitted(colours, volume, size)
+    for area, colour, thickness in ((volume.mask, MASK_LINE, 1), (regions, REGION_LINE, width)):
         if area is not None:
-            picture.paste(colour, mask=_outline(area.max(axis=0), picture.size, width))
+            picture.paste(colour, mask=_outline(area.max(axis=0), picture.size, thickness))
     return _square(picture, max(np.multiply(volume.shape, volume.spacing)[1:]), unit, caption)
 
 
@@ -113,13 +146,10 @@ def side_by_side(
         widest = np.flatnonzero(areas == areas.max())
         z = [widest[len(widest) // 2]]
         planes.append(Volume(volume.data[:, z], volume.inside[z], volume.spacing))
-    ranges = np.array([_limits(plane.data, plane.mask, rgb) for plane in planes])
-    limits, wholes, details = np.stack([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)]), [], []
+    limits, wholes, details = _widest([_limits(plane.data, plane.mask, rgb) for plane in planes]), [], []
     for plane, name in zip(planes, names, strict=True):
         colours, side = _colours(plane.data, limits, rgb)[0], min(DETAIL_PIXELS, *plane.shape[1:])
-        picture = _fitted(colours, plane, size)
-        picture.paste(MASK_LINE, mask=_outline(plane.inside[0], picture.size, 1))
-        wholes.append(_square(picture, max(np.multiply(plane.shape, plane.spacing)[1:]), unit, name))
+        wholes.append(_outlined(colours, plane, None, size=size, unit=unit, caption=name))
         brightness = uniform_filter((3 * rgb - colours.sum(axis=-1)) ** 2 * plane.inside[0], side // 2)
         middle = np.unravel_index(brightness.argmax(), brightness.shape)
         top, left = np.clip(np.subtract(middle, side // 2), 0, np.subtract(plane.shape[1:], side))

@@ -1,5 +1,7 @@
 """The statistics of a cross-validation, beside a model of size and brightness on the same folds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from voxlex.classifiers import CLASSIFIERS
@@ -18,12 +20,18 @@ def shortcut_features(described: Described) -> np.ndarray:
     return np.column_stack([np.log(described.sizes), np.arcsinh(intensities / max(1e-2 * typical, 1e-30))])
 
 
-def score_features(features: np.ndarray, validation: Validation) -> np.ndarray:
-    """Out-of-fold probabilities of a logistic regression on a few standardised features."""
+def score_features(
+    offered: np.ndarray, validation: Validation, choose: Callable[[np.ndarray], list[int]] | None = None
+) -> np.ndarray:
+    """Out-of-fold probabilities of a logistic regression on a few standardised features.
+
+    `choose` picks their columns in each fold, given which samples it trains on.
+    """
     logistic, study = CLASSIFIERS.create("logistic"), validation.described.study
     scores = np.empty(validation.scores.shape)
     for fold in range(len(validation.models)):
         seen = validation.folds != fold
+        features = offered[:, choose(seen) or [0]] if choose else offered
         mean, sd = features[seen].mean(axis=0), features[seen].std(axis=0)
         standard = np.divide(features - mean, sd, out=np.zeros_like(features), where=sd > 1e-9)
         state = logistic.fit(
@@ -33,8 +41,8 @@ def score_features(features: np.ndarray, validation: Validation) -> np.ndarray:
     return probabilities(scores)
 
 
-def assess_validation(validation: Validation) -> Assessment:
-    """Scores, intervals, the test and the verdict, beside the model of size and brightness."""
+def assess_validation(validation: Validation, measures: np.ndarray | None = None) -> Assessment:
+    """Scores, intervals and the test, beside the model of size and brightness."""
     study = validation.described.study
     columns = _possible_confounders(study)
     return assess(
@@ -45,6 +53,7 @@ def assess_validation(validation: Validation) -> Assessment:
         probabilities=validation.probabilities,
         shortcut_probabilities=score_features(shortcut_features(validation.described), validation),
         vectors=validation.vectors,
+        measures=measures,
         metadata=[
             _acquisition(sample) | {name: sample.metadata.get(name, "") for name in columns}
             for sample in study.samples

@@ -19,6 +19,14 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """Text to be copied into a paper."""
+
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Note:
     """A caveat, or why something is absent."""
 
@@ -78,6 +86,16 @@ class Gallery:
 
 
 @dataclass(frozen=True, eq=False)
+class Beside:
+    """A figure and its pictures in one row, under a title."""
+
+    title: str
+    figure: Figure
+    gallery: Gallery
+    caption: str
+
+
+@dataclass(frozen=True, eq=False)
 class Scatter:
     """Points to hover over and click.
 
@@ -123,6 +141,7 @@ class Details:
 
 Element = (
     Text
+    | Quote
     | Note
     | Table
     | Figure
@@ -130,6 +149,7 @@ Element = (
     | Numbers
     | Bullets
     | Gallery
+    | Beside
     | Scatter
     | Viewer
     | Downloads

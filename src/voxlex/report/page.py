@@ -17,7 +17,18 @@ from voxlex.core.progress import log
 from voxlex.core.text import number
 from voxlex.report import style
 from voxlex.report.drawing import draw_svg
-from voxlex.report.elements import Details, Downloads, Element, Figure, Note, Page, Scatter, Table, Viewer
+from voxlex.report.elements import (
+    Beside,
+    Details,
+    Downloads,
+    Element,
+    Figure,
+    Note,
+    Page,
+    Scatter,
+    Table,
+    Viewer,
+)
 from voxlex.report.widgets import scatter_data, viewer_data
 
 EMBEDDED_BYTES = 4 * 2**20
@@ -75,6 +86,8 @@ class Renderer:
                 columns = [column for _, column in element.frame.head(element.rows).items()]
                 rows = list(zip(*map(_cells, columns), strict=True))
                 return macro(element, rows, [column.dtype.kind in "iuf" for column in columns])
+            case Beside():
+                return macro(element, self._figure(element.figure), self._element(element.gallery))
             case Details():
                 return macro(element, self.render(element.elements))
             case Downloads():

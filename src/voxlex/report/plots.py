@@ -75,6 +75,7 @@ def superplot(
     labels: Sequence[str] | np.ndarray,
     groups: Sequence[str] | np.ndarray,
     classes: Sequence[str] | None = None,
+    hues: Sequence[str] = (),
 ) -> None:
     """Samples as small dots, replicates' means as large ones, and the mean of those as a bar.
 
@@ -98,7 +99,7 @@ def superplot(
         many = len(paired) > MOST_VECTOR_MARKS
         axes.plot(path["x"], path["value"], color=GREY, linewidth=0.5, alpha=0.5, zorder=1, rasterized=many)
 
-    for place, colour in enumerate(colours(len(classes))):
+    for place, colour in enumerate(hues or colours(len(classes))):
         dots = samples.loc[samples["place"] == place, "value"].to_numpy()
         own = means[means["place"] == place]
         if nested:

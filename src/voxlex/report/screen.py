@@ -12,6 +12,7 @@ from voxlex.checks.verdict import TECHNICAL
 from voxlex.core.errors import some_of
 from voxlex.core.text import NAME_REPLICATES, number, p_text
 from voxlex.report import screen_plots
+from voxlex.report.differences import difference_elements
 from voxlex.report.elements import (
     Bullets,
     Details,
@@ -48,6 +49,8 @@ _HEADINGS = {
 _FILES = {
     "ranking.csv": "One row a condition, the most distant first.",
     "profiles.csv": "One vector a sample.",
+    "tables/measurements.csv": "Each sample's named measures.",
+    "tables/measure_tests.csv": "Each measure in each hit against its controls.",
     "tables/replicates.csv": "Each replicate's place, distance and coordinates.",
     "tables/replicate_profiles.csv": "One normalised vector a replicate.",
     "tables/similarity.csv": "The cosine between conditions.",
@@ -60,6 +63,7 @@ def screen_page(screen: Screen) -> Page:
     sections: dict[str, Sequence[Element]] = {
         "Result": _result(screen),
         "Ranking": _ranking(screen),
+        "What differs": _differences(screen),
         "Could it be technical?": _technical(screen),
         "Similarity": _similarity(screen),
         "Plates": _plates(screen),
@@ -103,6 +107,15 @@ def _result(screen: Screen) -> list[Element]:
         (f"{len(screen.study.samples):,}", "samples", f"{len(screen.study.skipped):,} skipped"),
     ]
     return [headline, Numbers(counts)]
+
+
+def _differences(screen: Screen) -> list[Element]:
+    if not screen.compared:
+        return []
+    plotted = difference_elements(
+        screen.compared, screen.counted_pictures, screen.study, screen.described.plan
+    )
+    return [*map(Text, screen.results_text.splitlines()), *plotted]
 
 
 def _technical(screen: Screen) -> list[Element]:

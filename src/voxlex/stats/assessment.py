@@ -47,6 +47,11 @@ class Assessment:
         return self.test.p_value if self.test else np.nan
 
     @property
+    def pattern_p_value(self) -> float:
+        """Of the vectors alone, without the named measures."""
+        return self.test.views[0] if self.test else np.nan
+
+    @property
     def outcome(self) -> str:
         """What the test alone says."""
         if self.test is None:
@@ -130,6 +135,7 @@ def assess(
     probabilities: np.ndarray,
     shortcut_probabilities: np.ndarray,
     vectors: np.ndarray,
+    measures: np.ndarray | None = None,
     metadata: Sequence[Mapping[str, str]] = (),
     named: bool = True,
     seed: int = 0,
@@ -146,6 +152,8 @@ def assess(
         (samples, classes), out-of-fold and on the same folds: of the model, and of size and brightness alone.
     vectors
         (samples, features), from an encoding that never saw the labels.
+    measures
+        (samples, columns) named measures, which are tested under the same arrangements.
     metadata
         Each sample's other columns.
     named
@@ -168,6 +176,6 @@ def assess(
         roc=roc_curves(labels, probabilities, folds),
         shortcut_roc=roc_curves(labels, shortcut_probabilities, folds),
         replicates=replicate_scores(labels, groups, probabilities),
-        test=permutation_test(vectors, labels, groups, seed=seed) if named else None,
+        test=permutation_test(vectors, labels, groups, measures=measures, seed=seed) if named else None,
         confounders=find_confounders(metadata, labels, groups),
     )

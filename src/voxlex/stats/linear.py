@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from voxlex.stats.contrasts import contrasts
 from voxlex.stats.design import Design
-from voxlex.stats.permutation import PermutationTest, permutation_test
+from voxlex.stats.permutation import PermutationTest, explained_shares, permutation_test
 
 MOST_GROUPS = 64
 PERMUTATIONS = 1999
@@ -114,14 +113,7 @@ class LinearModel:
 
     def test_columns(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Each column's p-value, alone and allowing for their number (Westfall and Young's step-down)."""
-        design, spread = self.design, self.values.std(axis=0)
-        rows = contrasts(design, self.values / np.where(spread > 0, spread, 1))
-        rows /= np.linalg.norm(rows, axis=0).clip(1e-12)
-
-        def explained(arrangements: np.ndarray) -> np.ndarray:
-            members = arrangements[:, None, :] == np.arange(len(design.classes))[:, None]
-            return (np.square(members @ rows) / design.replicates[:, None]).sum(axis=1)
-
+        design, explained = self.design, explained_shares(self.design, self.values)
         observed = explained(design.labels[None])[0] - 1e-9
         drawn = np.concatenate([*map(explained, design.arrangements(PERMUTATIONS, seed=seed, batch=256))])
         order = np.argsort(observed)

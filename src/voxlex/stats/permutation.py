@@ -30,6 +30,8 @@ class PermutationTest:
         How many labellings were tried, and whether those are all that there are.
     design
         "unpaired" if each group holds one class, "paired" if each holds all, else "mixed".
+    views
+        The p-value of each view alone: of the vectors, and then of any measures.
     """
 
     p_value: float
@@ -38,6 +40,7 @@ class PermutationTest:
     arrangements: int
     exact: bool
     design: Kind
+    views: tuple[float, ...]
 
 
 def permutation_test(
@@ -46,6 +49,7 @@ def permutation_test(
     groups: np.ndarray,
     *,
     seed: int = 0,
+    measures: np.ndarray | None = None,
     strata: np.ndarray | None = None,
     permutations: int | None = None,
 ) -> PermutationTest:
@@ -62,6 +66,8 @@ def permutation_test(
         (samples, features), made without looking at the labels.
     labels, groups
         (samples,) integers. There must be two classes or more.
+    measures
+        (samples, columns) a second view, whose statistic is that of the column which differs most.
     strata
         (samples,) integers, such as the plate. Labels are exchanged only within a stratum.
     permutations
@@ -69,33 +75,60 @@ def permutation_test(
         or 999 in a study of over 500 groups.
     """
     design = Design(labels, groups, strata)
-    statistic = _squared_distance(design, contrasts(design, vectors))
-    return rank_labelling(design, statistic, seed=seed, permutations=permutations, width=vectors.shape[1])
+    views = [_squared_distance(design, contrasts(design, vectors))]
+    if measures is not None:
+        shares = explained_shares(design, measures)
+        views.append(lambda arrangements: shares(arrangements).max(axis=1))
+    return rank_labelling(design, *views, seed=seed, permutations=permutations, width=vectors.shape[1])
 
 
 def rank_labelling(
-    design: Design, statistic: Statistic, *, seed: int, permutations: int | None = None, width: int = 1
+    design: Design, *views: Statistic, seed: int, permutations: int | None = None, width: int = 1
 ) -> PermutationTest:
-    """Rank the true labelling among the others, for a statistic that holds `width` values a class."""
+    """Rank the true labelling among the others, for statistics that hold `width` values a class.
+
+    Of several views each labelling is judged by that in which it ranks best, so the test stays exact.
+    """
     units = len(design.labels)
     limit = permutations or (9999 if units <= 500 else 999)
     batch = max(1, BATCH_VALUES // (len(design.classes) * max(units, min(width, GRAM_UNITS))))
-    observed = statistic(design.labels[None])[0]
-    tried = renamings = as_large = 0
-    for arrangements in design.arrangements(limit, seed=seed, batch=batch):
-        renamed = design.is_renaming(arrangements)
-        tried += len(arrangements)
-        renamings += int(renamed.sum())
-        # The contrasts have unit spread, so a fixed tolerance catches ties that rounding has broken.
-        as_large += int((renamed | (statistic(arrangements) >= observed - 1e-9 * (1 + abs(observed)))).sum())
+    batches = [
+        (design.is_renaming(each), np.array([view(each) for view in views]))
+        for each in design.arrangements(limit, seed=seed, batch=batch)
+    ]
+    renamed, drawn = (np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True))
+    true = renamed.argmax()
+    drawn[:, renamed] = drawn[:, [true]]
+    # The contrasts have unit spread, so a fixed tolerance catches ties that rounding has broken.
+    lowered = drawn - 1e-9 * (1 + np.abs(drawn))
+    ranks = len(renamed) - np.array([*map(np.searchsorted, np.sort(drawn, axis=1), lowered)])
+    # With few replicates each view has its own winner. The one that stands out more comes first.
+    leads = (drawn - drawn.mean(axis=1, keepdims=True)) / (drawn.std(axis=1, keepdims=True) + 1e-6)
+    best = (ranks - np.arctan(leads) / 4).min(axis=0)
+    as_large = int(np.count_nonzero(best <= best[true] + 1e-9) if len(views) > 1 else ranks[0, true])
     return PermutationTest(
-        p_value=as_large / tried,
-        smallest_p=renamings / tried,
-        ranks_first=as_large == renamings < tried,
-        arrangements=tried,
+        p_value=as_large / len(renamed),
+        smallest_p=float(renamed.mean()),
+        ranks_first=bool(as_large == renamed.sum() < len(renamed)),
+        arrangements=len(renamed),
         exact=design.is_enumerable(limit),
         design=design.kind,
+        views=tuple((ranks[:, true] / len(renamed)).tolist()),
     )
+
+
+def explained_shares(design: Design, values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """From labellings (n, units) to how much of each column's variance between units they explain."""
+    spread = values.std(axis=0)
+    rows = contrasts(design, values / np.where(spread > 0, spread, 1))
+    rows /= np.linalg.norm(rows, axis=0).clip(1e-12)
+
+    def shares(arrangements: np.ndarray) -> np.ndarray:
+        members = arrangements[:, None, :] == np.arange(len(design.classes))[:, None]
+        sums = (members.reshape(-1, len(rows)) @ rows).reshape(*members.shape[:2], -1)
+        return (np.square(sums) / design.replicates[:, None]).sum(axis=1)
+
+    return shares
 
 
 def _squared_distance(design: Design, vectors: np.ndarray) -> Statistic:

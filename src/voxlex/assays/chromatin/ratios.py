@@ -31,7 +31,7 @@ class ChromatinRatios(Experiment):
     command = "chromatin"
 
     @result("measure")
-    def measured(self) -> list[Nucleus]:
+    def each_nucleus(self) -> list[Nucleus]:
         described = self.described
         return list(
             described.map(partial(measure_nucleus, described, self._sources, self.method), task="Measuring")
@@ -39,12 +39,14 @@ class ChromatinRatios(Experiment):
 
     @result("measure")
     def nuclei(self) -> pd.DataFrame:
-        return self.described.table({**pd.DataFrame(one.row for one in self.measured), "heterochromatin": ""})
+        return self.described.table(
+            {**pd.DataFrame(one.row for one in self.each_nucleus), "heterochromatin": ""}
+        )
 
     @result("test")
     def tests(self) -> pd.DataFrame:
-        by_matrix = np.stack([one.by_matrix for one in self.measured], axis=1)
-        measures = [name for name in self.measured[0].row if name != "reason"]
+        by_matrix = np.stack([one.by_matrix for one in self.each_nucleus], axis=1)
+        measures = [name for name in self.each_nucleus[0].row if name != "reason"]
         seeded = dict(zip(MAIN_RATIOS, by_matrix, strict=False))
         if not self._pairs:
             return pd.DataFrame()

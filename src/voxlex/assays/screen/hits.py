@@ -10,6 +10,7 @@ from voxlex.assays.experiment import Experiment
 from voxlex.checks.applying import technical_check
 from voxlex.checks.finding import Technical
 from voxlex.classifiers import CLASSIFIERS
+from voxlex.explain.differences import Contrast
 from voxlex.explain.examples import MAPS_A_CLASS, choose_examples, evenly, pictures_with_maps
 from voxlex.explain.vocabulary import word_gallery, word_usage
 from voxlex.features.describing import Described
@@ -57,18 +58,35 @@ class Shifts:
 
     def check(self, name: str) -> tuple[Described, Technical]:
         """The technical check of a condition against its controls, each sample less its own batch's."""
-        rows, layout = np.sort(np.concatenate(self._samples(name))), self.layout
-        replicates, of_sample = np.unique(layout.replicate_of_sample[rows], return_inverse=True)
-        drift = means_by(self.vectors[rows], of_sample) - self.profiles.vectors[replicates]
+        rows, _, groups = self._pair(name)
         pair = self.described.subset(rows)
-        groups = map(str, layout.groups[replicates][of_sample])
-        pair = pair.of(
-            pair.study.revised(
-                replace(one, group=group) for one, group in zip(pair.samples, groups, strict=True)
-            )
-        )
+        regrouped = (replace(one, group=str(group)) for one, group in zip(pair.samples, groups, strict=True))
+        pair = pair.of(pair.study.revised(regrouped))
+        replicates, of_sample = np.unique(self.layout.replicate_of_sample[rows], return_inverse=True)
+        drift = means_by(self.vectors[rows], of_sample) - self.profiles.vectors[replicates]
         vectors = self.vectors[rows] - drift.astype(np.float32)[of_sample]
         return pair, technical_check(pair, self.encoding, vectors, self.settings.seed)
+
+    def contrasts(self, names: Sequence[str], values: np.ndarray) -> list[Contrast]:
+        """Measures (samples, columns) of each condition and its controls, with all batches at one level."""
+        layout, control = self.layout, self.classes[self.layout.control]
+        replicates = layout.replicate_of_sample
+        # What is missing from a replicate is taken to be as in the rest of it, or else as in the study.
+        filled = pd.DataFrame(values).fillna(pd.DataFrame(values).groupby(replicates).transform("mean"))
+        filled = filled.fillna(filled.median()).to_numpy()
+        drift = (means_by(filled, replicates) - layout.normalise(filled))[replicates]
+        contrasts = []
+        for name in names:
+            rows, treated, groups = self._pair(name)
+            levelled = values[rows] - drift[rows] + drift[rows].mean(axis=0)
+            contrasts.append(Contrast(name, control, rows, treated, groups, levelled))
+        return contrasts
+
+    def _pair(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The samples of a condition and its controls, which are the condition's, and their groups."""
+        own, controls = self._samples(name)
+        rows = np.union1d(own, controls)
+        return rows, np.isin(rows, own), self.layout.groups[self.layout.replicate_of_sample[rows]]
 
     def mapped(self, names: Sequence[str], *, every: bool) -> tuple[Scored, pd.DataFrame]:
         """Samples of these conditions and of their controls, with a row for each."""

@@ -16,7 +16,10 @@ from voxlex.core.errors import VoxlexError, some_of
 from voxlex.core.sample import Study
 from voxlex.core.text import ALPHA, NAME_REPLICATES
 from voxlex.core.wells import well_name, well_position
+from voxlex.explain.counted import counted_pictures
+from voxlex.explain.differences import Differences
 from voxlex.explain.embedding import Embedding, embed
+from voxlex.explain.wording import footnotes, sentences_on
 from voxlex.features.describing import Described
 from voxlex.imaging.pictures import Picture
 from voxlex.stats.screening import Profiles, most_permutations, unit_rows
@@ -30,7 +33,7 @@ MOST_EXPLAINED, MOST_CHECKED = 5, 24
 class Screen(Experiment):
     """No classifier is trained, so the recipe's is not used."""
 
-    command, labelled = "screen", True
+    command, labelled, measures = "screen", True, True
 
     @cached_property
     def design(self) -> ScreenDesign:
@@ -133,6 +136,39 @@ class Screen(Experiment):
     def hits(self) -> list[str]:
         return self.ranking["label"][self.ranking["status"] == HIT].tolist()
 
+    @result("differences")
+    def compared(self) -> Differences | None:
+        """What differs in each hit. Each is its own question, since the screen has already picked it."""
+        contrasts = self.shifts.contrasts(self.hits, self.measured.values)
+        return (
+            Differences(self.measured.columns, contrasts, apart=True, seed=self.settings.seed)
+            if contrasts
+            else None
+        )
+
+    @property
+    def paragraphs(self) -> dict[str, str]:
+        """For each hit, its differences in words."""
+        if not self.compared:
+            return {}
+        noun, unnamed = (
+            self.described.plan.noun,
+            f"differs from '{self.control}', but no single named measure is shown to.",
+        )
+        return {
+            name: sentences_on(self.compared, name, noun=noun, unit=self.opened.unit) or f"'{name}' {unnamed}"
+            for name in self.hits
+        }
+
+    @property
+    def results_text(self) -> str:
+        notes = footnotes(self.compared, unit=self.opened.unit) if self.compared else []
+        return "\n".join([*self.paragraphs.values(), " ".join(notes)]).strip()
+
+    @result("pictures")
+    def counted_pictures(self) -> dict[int, list[Picture]]:
+        return counted_pictures(self.described, self.compared) if self.compared else {}
+
     @result("explain")
     def explained(self) -> list[Hit]:
         """The top hits or, without any, the top condition. A recipe without a local block explains none."""
@@ -160,6 +196,8 @@ class Screen(Experiment):
             "replicate_profiles": pd.concat([self.replicates.add_prefix("Metadata_"), vectors], axis=1),
             "similarity": self.similarity.reset_index(names="label", allow_duplicates=True),
         }
+        if self.compared:
+            tables["measure_tests"] = self.compared.table.drop(columns="place")
         return tables | (
             {"words": pd.concat([hit.words for hit in self.explained])} if self.explained else {}
         )
@@ -172,6 +210,8 @@ class Screen(Experiment):
             "n_groups": int(self.design.layout.groups.max()) + 1,
             "normalised_to": self.design.reference,
             "hits": self.hits,
+            "results_text": self.results_text,
+            "differences": self.compared.summary() if self.compared else [],
             "untested": self.ranking["label"][~self.ranking["tested"]].tolist(),
             "possibly_technical": self.ranking["label"][self.ranking["status"] == TECHNICAL].tolist(),
             "recipe": self.recipe.name,

@@ -15,7 +15,7 @@ DISTINCT = 0.25
 def embedding_elements(assay: Profiling) -> list[Element]:
     """The clickable plot and a still one, both coloured by label or else by cluster."""
     embedding, results = assay.embedding, assay.point_columns
-    points = assay.described.table({**results, **assay.measurements.iloc[:, 3:]})
+    points = assay.described.table({**results, **assay.measurements[assay.point_measures]})
     points = points.drop(columns=["path", "offset_z", "offset_y", "offset_x"], errors="ignore")
     if points["label"].any():
         points["label"] = pd.Categorical(points["label"])

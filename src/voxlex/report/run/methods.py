@@ -51,6 +51,22 @@ def methods_elements(run: Classification) -> list[Element]:
         if (test := assessment.test)
         else "The replicates were not named, so the results are descriptions, without tests or intervals.",
     ]
+    sentences.append(
+        f"{len(run.measured.columns):,} named measures were taken of each {plan.noun}, with thresholds set "
+        f"by its own noise, and each condition was compared with '{run.control}'."
+    )
+    if test:
+        sentences.append(
+            "The study's p-value is the smaller of that of the profiles and that of the measure which "
+            "differs most, calibrated by the same arrangements."
+        )
+    if run.compared.tested:
+        sentences.append(
+            f"Measures were averaged by {study.unit} and compared by Welch's t test, or the paired one where "
+            f"a {study.unit} held both conditions. Their p-values and intervals were adjusted for the number "
+            "of measures by random rotations (Langsrud, Stat Comput 15:53, 2005), and for that of conditions "
+            "by Šidák's rule."
+        )
     if run.technical:
         sentences.append(
             "The test was repeated on what size and brightness do not predict. To check for a technical "
@@ -73,8 +89,8 @@ def methods_elements(run: Classification) -> list[Element]:
         citations.append(HARALICK)
     if regions and test:
         sentences.append(
-            f"Measures were averaged by {study.unit} and compared by permutation tests of Welch's statistic, "
-            "with Benjamini–Hochberg control of the false discovery rate."
+            f"Blobs and textures were averaged by {study.unit} and compared by permutation tests of Welch's "
+            "statistic, with Benjamini–Hochberg control of the false discovery rate."
         )
         citations.append(FALSE_DISCOVERY)
     if run.embedding.method == "umap":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from voxlex.assays.classification import Classification
 from voxlex.report.contact_sheet import object_elements
+from voxlex.report.differences import difference_elements
 from voxlex.report.elements import Downloads, Element, Page
 from voxlex.report.run import (
     blocks,
@@ -24,6 +25,10 @@ FILES = {
     "profiles.csv": "One vector a sample, for pycytominer and other tools.",
     "model.voxlex": "The model fitted on all samples, for voxlex predict.",
     "maps": "Maps as calibrated OME-TIFF.",
+    "tables/measurements.csv": "Each sample's named measures.",
+    "tables/measures.csv": "Each measure's unit and definition.",
+    "tables/measure_tests.csv": "Each measure in each condition against the control.",
+    "tables/prism.csv": "Each measure by replicate and condition, to paste into Prism.",
     "tables/scores.csv": "Both models' scores.",
     "tables/roc.csv": "The ROC curves.",
     "tables/confusion.csv": "The confusion matrix.",
@@ -44,8 +49,14 @@ FILES = {
     "tables/mistakes.csv": "The misclassified samples.",
 }
 
+
+def _differences(run: Classification) -> list[Element]:
+    return difference_elements(run.compared, run.counted_pictures, run.study, run.described.plan)
+
+
 SECTIONS: dict[str, tuple[Callable[[Classification], list[Element]], str]] = {
     "Verdict": (scores.verdict_elements, ""),
+    "What differs": (_differences, "differences"),
     "Scores": (scores.score_elements, "accuracy replicates roc confusion"),
     "Channels": (scores.channel_elements, "channels"),
     "Embedding": (embedding.embedding_elements, "embedding"),

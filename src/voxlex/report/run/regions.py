@@ -9,6 +9,7 @@ import pandas as pd
 from voxlex.assays.classification import Classification
 from voxlex.core.text import format_p, number, shorten
 from voxlex.explain.blobs import STRONG_SHARE
+from voxlex.explain.findings import describe_findings
 from voxlex.explain.haralick import FEATURES, LEVELS
 from voxlex.explain.measuring import PATCHES_A_SAMPLE
 from voxlex.explain.regions import Regions
@@ -54,6 +55,7 @@ def blob_elements(run: Classification) -> list[Element]:
             f"study's voxels, by one threshold for all samples ({number(regions.threshold)} log-odds). "
             "Evidence for any class counts, so the regions do not depend on a sample's own label."
         ),
+        Text(describe_findings(regions)),
         Gallery(regions.pictures, "Typical samples, with their blobs outlined in magenta", PICTURE_WIDTH),
         _superplots("blobs", regions, tests, list(titles.values())),
         *_test_table(regions, tests, list(titles.values())),

@@ -7,7 +7,6 @@ import pandas as pd
 
 from voxlex.assays.classification import Classification
 from voxlex.core.text import format_p, shorten
-from voxlex.explain.findings import describe_findings
 from voxlex.imaging.pictures import Picture
 from voxlex.report import plots
 from voxlex.report.elements import (
@@ -19,6 +18,7 @@ from voxlex.report.elements import (
     Headline,
     Note,
     Numbers,
+    Quote,
     Table,
     Text,
 )
@@ -32,7 +32,6 @@ MODEL_COLOURS = INK, "#9aa4b0"
 def verdict_elements(run: Classification) -> list[Element]:
     """The answer in plain words, what the difference looks like, and what was assumed."""
     assessment, verdict, notes = run.assessment, run.judgement, list(run.study.notes)
-    findings = describe_findings(run.regions) if run.regions else ""
     if skipped := len(run.study.skipped):
         notes.append(f"{skipped:,} {'sample was' if skipped == 1 else 'samples were'} skipped: see Samples.")
     clear = verdict.outcome == "different" and not verdict.cautions
@@ -51,7 +50,7 @@ def verdict_elements(run: Classification) -> list[Element]:
         *technical_elements(run.technical_pictures),
         *map(Note, verdict.cautions),
         Numbers(numbers),
-        *([Text(findings)] if findings else []),
+        Quote("For a Results section", run.results_text),
         *map(Note, notes),
     ]
 

@@ -1,0 +1,82 @@
+"""Of the many measures that differ, the few that say it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from voxlex.measures import Column
+
+MOST_STATED = 5
+# Added spots or fibres move the general measures just as much, so those must separate better to be stated.
+FAMILY_WEIGHTS = {"granularity": 0.4, "colocalisation": 0.7}
+LATER_IN_FAMILY = 0.7
+STRUCTURES = ("spots", "fibres", "holes")
+LEAST_COVERAGE = 0.5
+LEAST_STRENGTH, LEAST_BESIDE_FIRST = 0.15, 0.25
+ALIKE = 0.65
+
+
+class Selection:
+    """How single samples' measures (samples, columns) part a condition from its control.
+
+    Attributes
+    ----------
+    effects
+        (columns,) the difference in standard deviations of the samples, with outliers tamed.
+    """
+
+    def __init__(self, columns: Sequence[Column], values: np.ndarray, treated: np.ndarray) -> None:
+        self.columns = columns
+        sides = [pd.DataFrame(values[side]) for side in (~treated, treated)]
+        self._coverage = np.min([side.notna().mean() for side in sides], axis=0)
+        sides = [
+            pd.DataFrame(np.clip(side.to_numpy(), *side.quantile([0.03, 0.97]).to_numpy())) for side in sides
+        ]
+        means = np.nan_to_num([side.mean() for side in sides])
+        spread = np.sqrt(np.nan_to_num([side.var() for side in sides]).mean(axis=0))
+        spread = spread.clip(1e-3 * np.abs(means).sum(axis=0) + 1e-300)
+        self.effects = (means[1] - means[0]) / spread
+        within = [
+            np.nan_to_num((side.to_numpy() - mean) / spread) for side, mean in zip(sides, means, strict=True)
+        ]
+        self._correlations = sum(each.T @ each / len(each) for each in within) / 2 + 0.02 * np.eye(
+            len(columns)
+        )
+
+    def choose(self, allowed: np.ndarray, most: int = MOST_STATED) -> list[int]:
+        """The places of the most telling of the allowed columns, none of which follows from those before."""
+        strengths = np.abs(self.effects) * self._weights() * allowed * (self._coverage >= LEAST_COVERAGE)
+        chosen: list[int] = []
+        for place in np.argsort(-strengths, kind="stable").tolist():
+            least = max(LEAST_STRENGTH, LEAST_BESIDE_FIRST * min(strengths.max(), 4)) if chosen else 0
+            if len(chosen) == most or strengths[place] <= least:
+                break
+            if not self._follows(place, chosen):
+                chosen.append(place)
+        return chosen
+
+    def _weights(self) -> np.ndarray:
+        firsts = {column.family: column.measure for column in reversed(self.columns)}
+        return np.array(
+            [
+                FAMILY_WEIGHTS.get(each.family, 1)
+                * (1 if firsts[each.family] == each.measure else LATER_IN_FAMILY)
+                for each in self.columns
+            ]
+        )
+
+    def _follows(self, place: int, chosen: list[int]) -> bool:
+        """Whether it would only say again what has been said."""
+        column = self.columns[place]
+        families = [
+            self.columns[at].family for at in chosen if set(self.columns[at].channels) == set(column.channels)
+        ]
+        if families.count(column.family) >= (2 if column.family in (*STRUCTURES, "shape") else 1):
+            return True
+        if column.family == "granularity" and set(families) & set(STRUCTURES):
+            return True
+        shared = self._correlations[chosen, place]
+        slopes = np.linalg.solve(self._correlations[np.ix_(chosen, chosen)], shared)
+        predicted = slopes @ self.effects[chosen] / self.effects[place]
+        return bool(slopes @ shared >= ALIKE**2 or predicted >= 0.6)

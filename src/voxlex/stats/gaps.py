@@ -1,0 +1,109 @@
+"""How much each of many measures differs between a condition and its control, by replicate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import betainc, stdtr, stdtrit
+
+from voxlex.core.text import ALPHA
+from voxlex.stats.design import means_by
+
+ROTATIONS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """One value a measure; NaN where a side has fewer than two replicates with a value.
+
+    Attributes
+    ----------
+    means, replicates, samples
+        (2, measures), of the control and of the condition. A mean is that of the replicates' means.
+    margins
+        Half the width of intervals that all hold together with a probability of 95%.
+    p_alone, p_values
+        Before and after allowing for the number of measures and conditions.
+    """
+
+    means: np.ndarray
+    replicates: np.ndarray
+    samples: np.ndarray
+    margins: np.ndarray
+    p_alone: np.ndarray
+    p_values: np.ndarray
+
+    @property
+    def differences(self) -> np.ndarray:
+        return self.means[1] - self.means[0]
+
+
+def measure_gaps(
+    values: np.ndarray, treated: np.ndarray, groups: np.ndarray, *, among: int = 1, seed: int = 0
+) -> Gaps:
+    """Welch's t on the replicates' means, or the paired t where each replicate holds both sides.
+
+    Parameters
+    ----------
+    values
+        (samples, measures). NaN is left out.
+    treated, groups
+        (samples,) booleans, and integers.
+    among
+        How many conditions are compared with the control in all.
+    """
+    names, groups = np.unique(groups, return_inverse=True)
+    by_unit = pd.DataFrame(values).groupby(treated * len(names) + groups)
+    units, counts, scatter = (
+        table.reindex(range(2 * len(names))).to_numpy(float).reshape(2, len(names), -1)
+        for table in (by_unit.mean(), by_unit.count(), by_unit.var())
+    )
+    held = ~np.isnan(units)
+    replicates = held.sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = np.nansum(units, axis=1) / replicates
+        errors, freedom = _errors(units - means[:, None], held)
+        # A few replicates can agree by luck, above all in counts, but hardly better than their samples allow.
+        sampling = np.sqrt((np.nansum(scatter / counts, axis=1) / replicates**2).sum(axis=0))
+        errors = np.fmax(errors, np.fmax(sampling / 2, 1e-6 * np.abs(means).sum(axis=0)))
+        t = np.nan_to_num(np.abs(means[1] - means[0]) / errors)
+    freedom = np.where(replicates.min(axis=0) > 1, freedom, np.nan)
+    alone, tested = 2 * stdtr(freedom, -t), np.isfinite(freedom)
+    least = _least_p_by_chance(units[..., tested], held.any(axis=2), seed)
+    # Too few rotations fall below a very small p to count them, and there Bonferroni's bound serves.
+    by_chance = np.minimum((np.searchsorted(least, alone) + 1) / ROTATIONS, alone * tested.sum())
+    adjusted = 1 - (1 - np.clip(by_chance, alone, 1)) ** among
+    each = 1 - (1 - ALPHA) ** (1 / among)
+    level = np.clip(least[max(0, int(each * ROTATIONS) - 1)], each / max(1, tested.sum()), each)
+    margins = -stdtrit(freedom, level / 2) * errors
+    return Gaps(means, replicates, np.nansum(counts, axis=1).astype(int), margins, alone, adjusted)
+
+
+def _errors(deviations: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Standard errors with each replicate as a cluster, and Satterthwaite's degrees of freedom."""
+    counts = held.sum(axis=1, keepdims=True)
+    control, treated = np.nan_to_num(deviations / np.sqrt(counts * (counts - 1)))
+    kinds = np.stack([held[0] & ~held[1], held[1] & ~held[0], held[0] & held[1]])
+    parts, freedoms = (kinds * (treated - control) ** 2).sum(axis=1), (kinds.sum(axis=1) - 1).clip(1)
+    variances = parts.sum(axis=0)
+    freedom = variances**2 / (parts**2 / freedoms).sum(axis=0)
+    return np.sqrt(variances), np.fmax(freedom, np.where(variances > 0, 1, counts.min(axis=(0, 1)) - 1))
+
+
+def _least_p_by_chance(units: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:
+    """(ROTATIONS,) sorted: the smallest p among the measures, for contrasts that point anywhere at random.
+
+    This is the rotation test (Langsrud 2005). Measures that go together count nearly as one.
+    """
+    rows, groups = units[held], np.nonzero(held)[1]
+    rows = np.nan_to_num(rows - np.nanmean(rows, axis=0))
+    sets = np.unique(np.where(held.all(axis=0)[groups], groups, -1), return_inverse=True)[1]
+    rows, dimensions = rows - means_by(rows, sets)[sets], len(rows) - sets.max() - 1
+    if dimensions < 2 or not rows.any():
+        return np.ones(ROTATIONS)
+    _, lengths, axes = np.linalg.svd(rows / np.linalg.norm(rows, axis=0).clip(1e-300), full_matrices=False)
+    columns, random = (lengths[:, None] * axes)[:dimensions], np.random.default_rng(seed)
+    drawn = random.normal(size=(ROTATIONS, len(columns)))
+    squares = np.square(drawn).sum(axis=1) + 2 * random.gamma((dimensions - len(columns)) / 2, size=ROTATIONS)
+    explained = np.square(drawn @ columns).max(axis=1) / squares
+    return np.sort(betainc((dimensions - 1) / 2, 0.5, (1 - explained).clip(0)))
