@@ -93,9 +93,9 @@ def test_every_figure_of_the_report_is_drawn_inside_the_users_axes(analysis, res
 
 
 def test_a_superplot_shows_the_measure_under_labels_as_typed(analysis):
-    axes = analysis.plot.superplot("mean intensity (GFP)", ax=Figure().add_axes((0.1, 0.1, 0.5, 0.5)))
+    axes = analysis.plot.superplot("raw brightness (GFP)", ax=Figure().add_axes((0.1, 0.1, 0.5, 0.5)))
     values = np.concatenate([line.get_ydata() for line in axes.lines])
-    assert sorted(values) == pytest.approx(sorted(analysis.measurements["mean intensity (GFP)"]))
+    assert sorted(values) == pytest.approx(sorted(analysis.measurements["raw brightness (GFP)"]))
     assert [(text.get_text(), text.get_parse_math()) for text in axes.get_xticklabels()] == [
         ("$-/-$", False),
         ("wt", False),
@@ -105,7 +105,7 @@ def test_a_superplot_shows_the_measure_under_labels_as_typed(analysis):
 def test_unknown_names_list_the_known_ones(analysis):
     for ask, words in (
         (lambda: analysis.map("cell3"), "cell00.ome.tif"),
-        (lambda: analysis.plot.superplot("volume"), "decision"),
+        (lambda: analysis.plot.superplot("mass"), "decision"),
         (lambda: analysis.plot.time_course(), "no figure 'time_course'"),
     ):
         with pytest.raises(voxlex.VoxlexError, match=words):
@@ -180,7 +180,7 @@ def test_anndata_has_scores_metadata_and_the_meaning_of_each_feature(analysis, t
     np.testing.assert_array_equal(data.X, analysis.profiles[data.var_names])
     assert data.obs_names.tolist() == analysis.predictions["id"].tolist()
     np.testing.assert_array_equal(data.obs["decision"], analysis.predictions["decision"])
-    assert set(data.obs["label"]) == {"$-/-$", "wt"} and "mean intensity (GFP)" in data.obs
+    assert set(data.obs["label"]) == {"$-/-$", "wt"} and "raw brightness (GFP)" in data.obs
     assert data.var["word"].value_counts().to_dict() == dict.fromkeys(range(4), 1 + 2 * 16)
     assert data.var["meaning"].iloc[[0, 1, 17]].tolist() == [
         "use of the word",

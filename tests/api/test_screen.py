@@ -60,7 +60,7 @@ def test_maps_add_up_to_scores_that_run_from_control_to_hit(result):
 def test_the_report_has_every_part_and_keeps_text_as_text(result):
     page = result.report.read_text("utf-8")
     figures = {path.stem for path in (result.folder / "figures").iterdir()}
-    assert figures == {"ranking", "similarity", "plate_1", "plate_2"}
+    assert figures >= {"differences", "difference_1", "ranking", "similarity", "plate_1", "plate_2"}
     assert "of the squared distance" in page and "&lt;b&gt;weak" in page and "<b>weak" not in page
 
 

@@ -32,7 +32,9 @@ def describe(tmp_path, cache, monkeypatch):
     def describe(sheet, recipe="default", **options):
         ids.clear()
         described = Profiling(sheet, options, recipe).described
-        return sorted(ids), [bag.descriptors.tobytes() for bags in described.bags for bag in bags.values()]
+        return sorted(ids), [
+            [bags[key].descriptors.tobytes() for key in sorted(bags)] for bags in described.bags
+        ]
 
     return describe
 

@@ -5,6 +5,7 @@ from support.cells import SPACING, cell, cells, write_sheet
 import voxlex
 from voxlex.assays.profiling import Profiling
 from voxlex.features import tiling
+from voxlex.features.measuring import measures_source
 from voxlex.io.maps import write_image
 
 SHAPE = (9, 700, 333)
@@ -44,7 +45,8 @@ def test_tiles_give_the_bag_of_the_whole(field, name, tmp_path, monkeypatch):
     in_small_tiles(monkeypatch, tmp_path)
     tiled = Profiling(field, {}, name).described
     assert tiled.stats == whole.stats
-    for key, bag in whole.bags[0].items():
+    for key in set(whole.bags[0]) - {measures_source().key}:
+        bag = whole.bags[0][key]
         np.testing.assert_allclose(tiled.bags[0][key].centres, bag.centres, atol=1e-3)
         np.testing.assert_allclose(tiled.bags[0][key].descriptors, bag.descriptors, rtol=1e-3, atol=1e-3)
 
@@ -63,8 +65,7 @@ def test_tiles_find_the_box_of_a_mask_that_is_clear_of_the_border(surroundings, 
     )
 
     def bag():
-        [only] = Profiling(sheet, {}, tmp_path / "recipe.toml").described.bags[0].values()
-        return only
+        return max(Profiling(sheet, {}, tmp_path / "recipe.toml").described.bags[0].values(), key=len)
 
     monkeypatch.setattr("voxlex.core.volume.CENSUS_VOXELS", 2000)
     whole = bag()

@@ -71,6 +71,7 @@ class Classification(Profiling):
         if self.assessment.pattern_p_value <= ALPHA:
             return technical_check(self.described, *self.encoded, self.settings.seed)
         beyond = size_and_brightness(self.described, self.encoded[1], self.settings.seed)
+        beyond = replace(beyond, answer="not beyond", p_value=None)
         return replace(technical_check_of_measures(self.measured, self.settings.seed), beyond=beyond)
 
     @result("test")

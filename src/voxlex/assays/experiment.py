@@ -49,12 +49,12 @@ class Experiment:
     """A study, a recipe and the settings. Making one only opens the study; it never writes a result.
 
     An assay names its `command`, adds its results as `@result` properties, and lists them in `tables` and
-    `findings`. With `measures`, the named measures are taken as the samples are described.
+    `findings`.
     """
 
     command: ClassVar[str]
     labelled: ClassVar[bool] = False
-    measures: ClassVar[bool] = False
+    takes_measures: ClassVar[bool] = False
 
     def __init__(self, input: Any, options: Mapping[str, Any], recipe: RecipeLike = "default") -> None:
         self.recipe, self.settings = prepare(self.command, recipe, options)
@@ -126,7 +126,7 @@ class Experiment:
     def tables(self) -> Tables:
         """Every table, by the name of its file."""
         tables = {"objects": self.objects.table} if self.objects else {}
-        if self.measures:
+        if self.takes_measures:
             tables |= {"measurements": self.measurements, "measures": self.measured.definitions}
         return tables
 
@@ -159,7 +159,7 @@ class Experiment:
 
     def _describe(self, study: Study, plan: Plan) -> Described:
         study, sources = study.revised(notes=self.recipe.check_plan(plan)), self.recipe.sources_for(plan)
-        sources += [measures_source()] * self.measures
+        sources += [measures_source()] * self.takes_measures
         described = describe_study(
             study, measure_plan(study, plan, sources, self.executor), sources, self.executor
         )

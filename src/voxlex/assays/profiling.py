@@ -20,7 +20,7 @@ class Profiling(Experiment):
     """Which samples are alike? Labels, if there are any, only colour the plots and give the purity."""
 
     command = "profile"
-    measures = True
+    takes_measures = True
 
     @result("embed")
     def embedding(self) -> Embedding:

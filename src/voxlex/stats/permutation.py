@@ -78,7 +78,7 @@ def permutation_test(
     views = [_squared_distance(design, contrasts(design, vectors))]
     if measures is not None:
         shares = explained_shares(design, measures)
-        views.append(lambda arrangements: shares(arrangements).max(axis=1))
+        views.append(lambda arrangements: -np.log(1.001 - shares(arrangements).max(axis=1)))
     return rank_labelling(design, *views, seed=seed, permutations=permutations, width=vectors.shape[1])
 
 

@@ -33,7 +33,7 @@ MOST_EXPLAINED, MOST_CHECKED = 5, 24
 class Screen(Experiment):
     """No classifier is trained, so the recipe's is not used."""
 
-    command, labelled, measures = "screen", True, True
+    command, labelled, takes_measures = "screen", True, True
 
     @cached_property
     def design(self) -> ScreenDesign:
