@@ -9,20 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxlex.core.jit import kernel
-from voxlex.measures.pyramid import LEVELS, Octave
+from voxlex.measures.pyramid import LEVELS, Levels, Octave
 
-Levels = tuple[float, float, np.ndarray, float]
-"""A channel's floor, its span from there to the top, its noise by level, and the spread of its values."""
-
-_NOISE_SDS = 5.0
-_TEXTURE_SDS = 5.0
-_SPREAD_SDS = 2.0  # A band shows about a third of a body's height.
+_NOISE_SDS, _TEXTURE_SDS = 5.5, 5.0
 _FAINTEST = 0.1  # The least height, as a share of the channel's span.
 _LEAST_CONTRAST = 0.3  # The least height, as a share of the surroundings' level above the floor.
 # In pixels of the octave: where the surroundings are read, and how far an outline may reach.
 _RING, _REACH = 5.0, 6
-_OUTLINE, _SADDLE, _RISE = 0.45, 0.75, 0.1  # Shares of the height.
-_LONGEST = 2.2  # Length over width.
+_OUTLINE, _SADDLE, _RISE = 0.45, 0.68, 0.1  # Shares of the height.
+_LONGEST = 2.4  # Length over width.
+_WIDEST_FIBRE = 5  # The radius, in pixels, up to which a body on a fibre is a knot in it.
 _RAYS = np.array([(np.sin(angle), np.cos(angle)) for angle in np.arange(16) * np.pi / 8])
 _Z, _Y, _X, _RADIUS, _HALF_DEPTH, _CONTRAST, _STRENGTH = range(7)
 
@@ -37,26 +33,24 @@ class Bodies:
     picture: np.ndarray
 
 
-def least_band(octave: Octave, levels: Levels, texture_sds: float) -> float:
-    """What stands out from the texture. Large bodies swamp their band, but not the values' spread."""
-    return min(octave.texture, _SPREAD_SDS / _TEXTURE_SDS * levels[3]) * texture_sds
-
-
 def find_bodies(
-    data: np.ndarray, octaves: list[Octave], levels: Levels, largest: float, *, sign: int
+    data: np.ndarray, octaves: list[Octave], levels: Levels, largest: float, *, sign: int, fibres: np.ndarray | None = None
 ) -> Bodies:
-    """Bright bodies with `sign` 1, and dark ones with -1, up to the radius `largest`."""
-    floor, span, noise, _ = levels
+    """Bright bodies with `sign` 1 and dark ones with -1, up to the radius `largest`, but no part of `fibres`."""
     spacing, found = octaves[0].grid.spacing, []
     for index, octave in enumerate(octaves):
-        grid, finer = octave.grid, octaves[max(index - 2, 0)]
-        least = np.maximum(_NOISE_SDS * grid.noise_gain * noise, least_band(octave, levels, _TEXTURE_SDS))
-        peaks = _find(octave.image, octave.band, sign, least, floor, span, grid.steps, grid.spacing)
-        if len(peaks):
+        grid, least = octave.grid, levels.least_band(octave, _NOISE_SDS, _TEXTURE_SDS)
+        rows = _find(octave.image, octave.band, grid.inside, sign, least, levels.floor, levels.span, grid.steps, grid.spacing)
+        if len(rows):
             # The outline is read from a sharper image than the one that found it.
-            image = np.where(finer.grid.inside, data, np.float32(np.nan)) if index < 2 else finer.image
-            _refine(peaks, image, sign, floor, finer.grid.steps, grid.steps[2], spacing)
-            found.append(peaks[peaks[:, _RADIUS] <= largest])
+            finer = octaves[max(index - 2, 0)]
+            image = finer.image if index > 1 else data
+            _refine(rows, image, finer.grid.inside, sign, levels.floor, finer.grid.steps, grid.steps[2], spacing)
+            rows = rows[rows[:, _RADIUS] <= largest]
+            if fibres is not None:
+                narrow = rows[:, _RADIUS] < _WIDEST_FIBRE * spacing[2]
+                rows = rows[~(narrow & fibres[*np.rint(rows[:, :3].T).astype(int)])]
+            found.append(rows)
     picture = np.zeros(data.shape, bool)
     if not any(map(len, found)):
         return Bodies(0, np.nan, np.nan, picture)
@@ -71,6 +65,7 @@ def find_bodies(
 def _find(
     image: np.ndarray,
     band: np.ndarray,
+    inside: np.ndarray,
     sign: int,
     least: np.ndarray,
     floor: float,
@@ -94,7 +89,7 @@ def _find(
                 level = image[z, y, x] - band[z, y, x]
                 if strength <= least[int(LEVELS * np.sqrt(min(max((level - floor) / span, 0.0), 0.999)))]:
                     continue
-                base = _ring(image[z], y, x, _RING, _RING * spacing[2] / spacing[1], ring)
+                base = _ring(image[z], inside[z], y, x, _RING, spacing[2] / spacing[1], ring)
                 rise = sign * (image[z, y, x] - base)
                 if not rise > max(0.5 * _FAINTEST * span, 0.7 * _LEAST_CONTRAST * (base - floor)):
                     continue
@@ -134,18 +129,18 @@ def _vertex(before: float, at: float, after: float) -> float:
 
 
 @kernel
-def _ring(plane: np.ndarray, y: float, x: float, across: float, down: float, values: np.ndarray) -> float:
+def _ring(plane: np.ndarray, inside: np.ndarray, y: float, x: float, radius: float, aspect: float, values: np.ndarray) -> float:
     """The median on an ellipse; NaN if most of it is outside the mask."""
     count = 0
     for ray in range(len(_RAYS)):
-        row, column = y + down * _RAYS[ray, 0], x + across * _RAYS[ray, 1]
+        row, column = y + radius * aspect * _RAYS[ray, 0], x + radius * _RAYS[ray, 1]
         if not (0 <= row < plane.shape[0] - 1 and 0 <= column < plane.shape[1] - 1):
             continue
         j, i = int(row), int(column)
         upper = plane[j, i] + (plane[j, i + 1] - plane[j, i]) * (column - i)
         lower = plane[j + 1, i] + (plane[j + 1, i + 1] - plane[j + 1, i]) * (column - i)
         value = upper + (lower - upper) * (row - j)
-        if not np.isnan(value):
+        if inside[j, i] and inside[j, i + 1] and inside[j + 1, i] and inside[j + 1, i + 1]:
             place, count = count, count + 1
             while place and values[place - 1] > value:
                 values[place], place = values[place - 1], place - 1
@@ -165,7 +160,7 @@ def _outline(
     front: np.ndarray,
     heights: np.ndarray,
 ) -> float:
-    """Flood a peak from its top down. Half its extent along z, or -1 if it is not a compact body.
+    """Flood a peak from its top down. Over half its extent along z, or -1 if it is not a compact body.
 
     The flood ends at about half height or, for a bright body, where it would climb a neighbour.
     """
@@ -181,9 +176,7 @@ def _outline(
             if heights[other] > heights[best]:
                 best = other
         k, j, i, height = front[best, 0], front[best, 1], front[best, 2], heights[best]
-        if height > lowest + _RISE and lowest < 1 - _RISE:
-            if lowest > _SADDLE or sign < 0:
-                return -1.0
+        if height > lowest + _RISE and lowest < _SADDLE and sign > 0:
             break
         if height > 1.3 or abs(j) == reach[1] or abs(i) == reach[2] or abs(k) == reach[0] < len(image) - 1:
             return -1.0
@@ -210,7 +203,7 @@ def _outline(
     skew = np.hypot(yy - xx, 2 * (sxy / count - sx * sy / count**2) * aspect)
     if yy + xx + skew > _LONGEST**2 * (yy + xx - skew):
         return -1.0
-    return (last - first + 1) * spacing[0] / 2
+    return (last - first + 2) * spacing[0] / 2
 
 
 _STEPS = ((-1, 0, 0), (1, 0, 0), *((0, j, i) for j in (-1, 0, 1) for i in (-1, 0, 1) if j or i))
@@ -218,38 +211,35 @@ _STEPS = ((-1, 0, 0), (1, 0, 0), *((0, j, i) for j in (-1, 0, 1) for i in (-1, 0
 
 @kernel
 def _refine(
-    rows: np.ndarray,
-    image: np.ndarray,
-    sign: int,
-    floor: float,
-    steps: np.ndarray,
-    scale: int,
-    spacing: np.ndarray,
+    rows: np.ndarray, image: np.ndarray, inside: np.ndarray, sign: int, floor: float, steps: np.ndarray, scale: int, spacing: np.ndarray
 ) -> None:
-    """Fill in each body's radius and contrast, from its median profile in the focal plane."""
+    """Fill in each body's radius and contrast from its median profile in the focal plane, and its depth."""
     ring, pixel = np.empty(len(_RAYS)), scale / steps[2]
     aspect = spacing[2] * steps[2] / (spacing[1] * steps[1])
     for row in rows:
-        plane = image[min(round(row[_Z] / steps[0]), len(image) - 1)]
-        y, x = row[_Y] / steps[1], row[_X] / steps[2]
-        base = _ring(plane, y, x, _RING * pixel, _RING * pixel * aspect, ring)
-        radius = 0.5 * pixel
-        top = _ring(plane, y, x, radius, radius * aspect, ring) if scale > 1 else plane[round(y), round(x)]
-        row[_RADIUS], row[_CONTRAST], last = (
-            np.inf,
-            abs(top - base) / (max(top, base) - min(floor, top, base)),
-            1.0,
-        )
-        if not sign * (top - base) > 0:
-            continue
-        while radius < _RING * pixel:
+        z, y, x = round(row[_Z] / steps[0]), row[_Y] / steps[1], row[_X] / steps[2]
+        plane, within, radius = image[z], inside[z], 0.5 * pixel
+        base = _ring(plane, within, y, x, _RING * pixel, aspect, ring)
+        top = _ring(plane, within, y, x, radius, aspect, ring) if scale > 2 else plane[round(y), round(x)]
+        row[_RADIUS], last = np.inf, 1.0
+        row[_CONTRAST] = abs(top - base) / (max(top, base) - min(floor, top, base))
+        while radius < _RING * pixel and sign * (top - base) > 0:
             radius += 0.25 * pixel
-            height = (_ring(plane, y, x, radius, radius * aspect, ring) - base) / (top - base)
+            height = (_ring(plane, within, y, x, radius, aspect, ring) - base) / (top - base)
             if height < 0.5:
-                radius -= 0.25 * pixel * (0.5 - height) / (last - height)
-                row[_RADIUS] = radius * spacing[2] * steps[2]
+                row[_RADIUS] = (radius - 0.25 * pixel * (0.5 - height) / (last - height)) * spacing[2] * steps[2]
                 break
             last = height
+        planes = 0.0
+        for way in (-1, 1):
+            k, last = z + way, 1.0
+            while 0 <= k < len(image) and inside[k, round(y), round(x)]:
+                height = (image[k, round(y), round(x)] - base) / (top - base)
+                if not height > 0.5:
+                    planes += (last - 0.5) / (last - height) - 0.5
+                    break
+                k, last, planes = k + way, height, planes + 1
+        row[_HALF_DEPTH] = min(row[_HALF_DEPTH], (planes + 1) * steps[0] * spacing[0] / 2)
 
 
 @kernel

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from voxlex.core.jit import kernel
-from voxlex.measures.bodies import Bodies, find_bodies
-from voxlex.measures.pyramid import Grid, make_octaves, noise_by_level
-from voxlex.measures.ridges import Ridges, find_ridges
+from voxlex.measures.bodies import find_bodies
+from voxlex.measures.pyramid import Grid, Levels, make_octaves, noise_by_level
+from voxlex.measures.ridges import find_ridges
 
 _FLOOR = 0.03  # The share of the smoothed voxels that lie below the floor.
 _NOISE_SDS = 6  # From the floor, which itself lies two SDs into the smoothed noise.
@@ -46,10 +46,11 @@ class Channel:
         # The narrowest half of the values gives an SD that a few large bodies do not widen.
         half = len(ordered) // 2
         spread = float((ordered[half:] - ordered[: len(ordered) - half]).min()) / 1.349
-        levels = (self.floor, span, noise, spread)
-        self.spots: Bodies = find_bodies(data, octaves, levels, largest, sign=1)
-        self.holes: Bodies = find_bodies(data, octaves, levels, largest, sign=-1)
-        self.fibres: Ridges = find_ridges(octaves, levels, self.spots.picture)
+        levels = Levels(self.floor, span, noise, spread)
+        ridges = find_ridges(octaves, levels)
+        self.spots = find_bodies(data, octaves, levels, largest, sign=1, fibres=ridges.picture)
+        self.fibres = ridges.outside(self.spots.picture)
+        self.holes = find_bodies(data, octaves, levels, largest, sign=-1)
 
     def signal_in(self, where: np.ndarray) -> float:
         """The sum above the floor."""

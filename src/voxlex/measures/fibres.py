@@ -63,8 +63,7 @@ def fibre_width(volume: Volume, plan: Plan) -> np.ndarray:
     weight=fibre_length,
 )
 def fibre_branching(volume: Volume, plan: Plan) -> np.ndarray:
-    junctions = np.array([each.fibres.junctions for each in scene_of(volume, plan).channels])
-    return junctions / fibre_length.function(volume, plan)
+    return np.array([each.fibres.branching for each in scene_of(volume, plan).channels])
 
 
 @fibres(

@@ -13,6 +13,7 @@ from voxlex.imaging.blur import gaussian
 SAMPLED = 2048  # Voxels that a median or a percentile is taken from.
 LEVELS = 12  # Steps of brightness, each with its own noise.
 _TRUNCATE = 3.0
+_BAND_OF_SPREAD = 0.4  # The most that one band has of a smooth texture's SD.
 _FEWEST = 30  # Voxels that a step needs for a noise of its own.
 
 
@@ -28,6 +29,8 @@ class Grid:
         The blur that leads from its fine image to its coarse one.
     fine, coarse
         The mask, blurred as those images are.
+    damping
+        Keeps the band's noise even at the edges, where fewer voxels are averaged; 0 outside the mask.
     sampled
         Flat indices of voxels spread over the mask.
     noise_gain
@@ -41,6 +44,7 @@ class Grid:
     inside: np.ndarray
     fine: np.ndarray
     coarse: np.ndarray
+    damping: np.ndarray
     sampled: np.ndarray
     noise_gain: float
 
@@ -65,6 +69,31 @@ class Octave:
     texture: float
 
 
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """What a channel's bodies and fibres are judged against.
+
+    Attributes
+    ----------
+    floor, span
+        The level of its darkest parts, and from there to its brightest.
+    noise
+        As `noise_by_level` gives it.
+    spread
+        The SD of its values, but for outliers.
+    """
+
+    floor: float
+    span: float
+    noise: np.ndarray
+    spread: float
+
+    def least_band(self, octave: Octave, noise_sds: float, texture_sds: float) -> np.ndarray:
+        """What stands out, by step of brightness. Large bodies swamp their band, but not the spread."""
+        texture = min(octave.texture, _BAND_OF_SPREAD * self.spread)
+        return np.maximum(noise_sds * octave.grid.noise_gain * self.noise, texture_sds * texture)
+
+
 def make_grids(inside: np.ndarray, spacing: Spacing, count: int) -> list[Grid]:
     grids: list[Grid] = []
     fine = _first_blur(inside, spacing)
@@ -73,7 +102,10 @@ def make_grids(inside: np.ndarray, spacing: Spacing, count: int) -> list[Grid]:
             break
         coarse = gaussian(fine, sigmas, truncate=_TRUNCATE)
         sampled = places[:: len(places) // SAMPLED | 1].copy()
-        grids.append(Grid(steps, halving, steps * spacing, sigmas, inside, fine, coarse, sampled, gain))
+        damping = np.sqrt(fine) * inside
+        for axis in range(len(inside) == 1, 3):  # The border is a mirror, which counts voxels twice.
+            damping.swapaxes(0, axis)[:: max(inside.shape[axis] - 1, 1)] *= 0.75
+        grids.append(Grid(steps, halving, steps * spacing, sigmas, inside, fine, coarse, damping, sampled, gain))
         inside, fine = _halved(inside, halving), _halved(coarse, halving)
     return grids
 
@@ -84,7 +116,7 @@ def make_octaves(channel: np.ndarray, grids: list[Grid]) -> list[Octave]:
     for grid in grids:
         coarse = gaussian(fine, grid.sigmas, truncate=_TRUNCATE)
         halved = _halved(coarse, grid.halving)
-        _normalise(fine.ravel(), coarse.ravel(), grid.fine.ravel(), grid.coarse.ravel(), grid.inside.ravel())
+        _normalise(fine.ravel(), coarse.ravel(), grid.fine.ravel(), grid.coarse.ravel(), grid.damping.ravel())
         sizes = np.sort(np.abs(coarse.take(grid.sampled)))
         octaves.append(Octave(grid, fine, coarse, 1.4826 * float(sizes[len(sizes) // 2])))
         fine = halved
@@ -122,17 +154,14 @@ def _overlap(first: np.ndarray, second: np.ndarray, deep: bool) -> float:
 
 @kernel
 def _normalise(
-    fine: np.ndarray, coarse: np.ndarray, fine_mask: np.ndarray, coarse_mask: np.ndarray, inside: np.ndarray
+    fine: np.ndarray, coarse: np.ndarray, fine_mask: np.ndarray, coarse_mask: np.ndarray, damping: np.ndarray
 ) -> None:
-    """Turn the blurred sums into the image and the band, in place.
-
-    At the mask's edge fewer voxels are averaged, so the band is damped there to keep its noise even.
-    """
+    """Turn the blurred sums into the image and the band, in place."""
     for i in range(len(fine)):
         level = fine[i] / fine_mask[i]
-        band = (level - coarse[i] / coarse_mask[i]) * np.sqrt(fine_mask[i])
-        fine[i] = level if inside[i] else np.float32(np.nan)
-        coarse[i] = band if inside[i] else np.float32(0)
+        band = (level - coarse[i] / coarse_mask[i]) * damping[i]
+        fine[i] = level if damping[i] else np.float32(np.nan)
+        coarse[i] = band if damping[i] else np.float32(0)
 
 
 @kernel

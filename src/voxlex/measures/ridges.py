@@ -1,56 +1,77 @@
 """Finding fibres: bright lines that fall away on both sides, and run on for several times their width."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from voxlex.core.jit import kernel
-from voxlex.measures.bodies import Levels, least_band
-from voxlex.measures.pyramid import LEVELS, Octave
+from voxlex.measures.pyramid import LEVELS, Levels, Octave
 
 _OCTAVES = 2  # Anything wider is a region rather than a fibre.
 _NOISE_SDS = 3.0
-_TEXTURE_SDS = 1.5
+_TEXTURE_SDS = (1.15, 1.7)  # In 2D and 3D, where a texture has more ridges and fibres fill less of the cell.
+_ON_AVERAGE = 2.0  # How many times that least band a fibre must have along its length.
 _FAINTEST = 0.02  # The least band, as a share of the channel's span.
-_LEAST_CONTRAST = 0.1  # The least height, as a share of the sides' level above the floor.
-_STRAIGHT = 0.4  # The most curvature along a fibre, as a share of that across it.
-_ROUND = 0.1  # The least ratio of the two curvatures across it. A sheet has none.
-_PARALLEL, _ACROSS = 0.85, 0.75  # Cosines between two stretches of one fibre, and between fibres that meet.
-# In pixels of the octave: where sides are read, the longest gap, the shortest fibre, a junction's size.
-_SIDE, _GAP, _SHORTEST, _JUNCTION = 3.0, 3, 10.0, 5
-_Z, _Y, _X, _ALONG_Z, _ALONG_Y, _ALONG_X, _LENGTH, _RADIUS = range(8)
+_LEAST_CONTRAST = 0.15  # The least height, as a share of the sides' level above the floor.
+# The most curvature along a fibre as a share of that across it: anywhere, and on average.
+_MOST_BEND, _MEAN_BEND = 0.9, 0.33
+_ROUND = 0.25  # The least product of the two curvatures across it, over their mean squared. A sheet has none.
+_STEP = 1.6  # How much brighter than its neighbour a point of a fibre may be.
+_SPUR, _BEAD = 0.5, 1.8  # And how faint or bright against the whole.
+_SLENDER = 4  # The least length over width.
+# In pixels of the octave: where sides are read, the longest gap, the shortest fibre, a junction's arms.
+_SIDE, _GAP, _SHORTEST, _ARM = 3.0, 2, 9.0, 6
+_Z, _Y, _X, _ALONG_Z, _ALONG_Y, _ALONG_X, _LENGTH, _RADIUS, _HALF_DEPTH = range(9)
+_BAND, _CLEARANCE, _BEND, _JUNCTION = range(9, 13)
 
 
 @dataclass(frozen=True, eq=False)
 class Ridges:
-    """All fibres of a channel: their total length, mean width, junctions, alignment and ZYX picture."""
+    """A channel's fibres: a row for each point of their centre lines, and their ZYX picture."""
 
-    length: float
-    width: float
-    junctions: int
-    alignment: float
+    rows: np.ndarray
     picture: np.ndarray
 
+    def outside(self, bodies: np.ndarray) -> "Ridges":
+        """Without what lies in a picture of bodies, such as the bright shell of a nucleolus."""
+        if not len(self.rows):
+            return self
+        return Ridges(self.rows[~bodies[*self.rows[:, :3].T.astype(int)]], self.picture & ~bodies)
 
-def find_ridges(octaves: list[Octave], levels: Levels, spots: np.ndarray) -> Ridges:
-    floor, span, noise, _ = levels
-    picture, junctions, found = np.zeros(spots.shape, bool), 0, []
+    @cached_property
+    def length(self) -> float:
+        return self.rows[:, _LENGTH].sum()
+
+    @property
+    def width(self) -> float:
+        return 2 * self.rows[:, _RADIUS] @ self.rows[:, _LENGTH] / self.length
+
+    @property
+    def branching(self) -> float:
+        return self.rows[:, _JUNCTION].sum() / self.length
+
+    @property
+    def alignment(self) -> float:
+        # Doubling an angle makes opposite directions one.
+        doubled = (self.rows[:, _ALONG_X] + 1j * self.rows[:, _ALONG_Y]) ** 2 * self.rows[:, _LENGTH]
+        return abs(doubled.sum()) / np.abs(doubled).sum()
+
+
+def find_ridges(octaves: list[Octave], levels: Levels) -> Ridges:
+    inside, found = octaves[0].grid.inside, []
+    picture, meetings = np.zeros((2, *inside.shape), bool)
     for octave in octaves[:_OCTAVES]:
         grid = octave.grid
-        least = np.maximum(_NOISE_SDS * grid.noise_gain * noise, least_band(octave, levels, _TEXTURE_SDS))
-        rows = _centre_lines(octave.image, octave.band, least, floor, span, grid.spacing)
-        rows, meetings = _trace(rows, octave.band.shape, grid.steps, grid.spacing, spots, picture)
-        junctions += meetings
+        least = levels.least_band(octave, _NOISE_SDS, _TEXTURE_SDS[len(inside) > 1])
+        rows = _centre_lines(octave.image, octave.band, least, levels.floor, levels.span, grid.spacing)
+        rows = rows[_on_fibres(rows, octave.band, grid.spacing)]
+        if len(rows):
+            _mark_junctions(rows, octave.band.shape, grid.steps, grid.spacing, meetings)
+            rows = rows[_paint(rows, grid.steps, grid.spacing, picture)]
+            rows[:, :3] *= grid.steps
         found.append(rows)
-    rows = np.concatenate(found)
-    if not len(rows):
-        return Ridges(0.0, np.nan, 0, np.nan, picture)
-    lengths = rows[:, _LENGTH]
-    # Doubling an angle makes opposite directions one.
-    doubled = (rows[:, _ALONG_X] + 1j * rows[:, _ALONG_Y]) ** 2
-    alignment = abs(doubled @ lengths) / max(np.abs(doubled) @ lengths, 1e-30)
-    width = 2 * rows[:, _RADIUS] @ lengths / lengths.sum()
-    return Ridges(lengths.sum(), width, junctions, alignment, picture & octaves[0].grid.inside)
+    return Ridges(np.concatenate(found), picture & inside)
 
 
 @kernel
@@ -59,38 +80,36 @@ def _centre_lines(
 ) -> np.ndarray:
     """A row for each voxel on a ridge: one for each step along the axis that the ridge follows most."""
     depth, height, width = band.shape
-    rows, count = np.empty((64, 8)), 0
-    lowest = np.float32(max(least.min(), _FAINTEST * span))
+    rows, count = np.empty((64, _JUNCTION + 1)), 0
+    lowest, tops = np.float32(max(least.min(), _FAINTEST * span)), np.zeros(width, np.uint8)
     for z in range(depth):
         below, plane, above = band[max(z - 1, 0)], band[z], band[min(z + 1, depth - 1)]
         for y in range(1, height - 1):
+            for i in range(np.uint64(max(width - 2, 0))):  # Without branches, so that it vectorises.
+                j = i + np.uint64(1)
+                value = plane[y, j]
+                top_z = (value >= below[y, j]) & (value >= above[y, j])
+                top_y = (value >= plane[y - 1, j]) & (value > plane[y + 1, j])
+                top_x = (value >= plane[y, i]) & (value > plane[y, j + np.uint64(1)])
+                tops[j] = (value > lowest) * (4 * top_z + 2 * top_y + top_x)
             for x in range(1, width - 1):
-                value = plane[np.uint64(y), np.uint64(x)]
-                if value <= lowest:
+                if tops[x] < 3 or tops[x] == 4:
                     continue
-                top_z = value >= below[y, x] and value >= above[y, x]
-                top_y = value >= plane[y - 1, x] and value > plane[y + 1, x]
-                top_x = value >= plane[y, x - 1] and value > plane[y, x + 1]
-                if top_z + top_y + top_x < 2:
-                    continue
+                value = plane[y, x]
                 step = int(LEVELS * np.sqrt(min(max((image[z, y, x] - value - floor) / span, 0.0), 0.999)))
                 if value <= least[step]:
                     continue
-                tz, ty, tx = _tangent(below, plane, above, y, x, depth > 1)
+                tz, ty, tx, bend = _tangent(below, plane, above, y, x, depth > 1)
                 most = max(abs(tz), abs(ty), abs(tx))
-                if not (most and (top_z or abs(tz) == most)):
-                    continue
-                if not ((top_y or abs(ty) == most) and (top_x or abs(tx) == most)):
+                if not bend < _MOST_BEND or tops[x] | (4 if abs(tz) == most else 2 if abs(ty) == most else 1) != 7:
                     continue
                 flat = np.hypot(ty, tx)
                 ny, nx = (tx / flat, -ty / flat) if flat > 0.1 else (0.0, 1.0)
-                one, other = (
-                    _at(image[z], y, x, _SIDE * ny, _SIDE * nx),
-                    _at(image[z], y, x, -_SIDE * ny, -_SIDE * nx),
-                )
-                side, drop = (one + other) / 2, image[z, y, x] - (one + other) / 2
+                one = _at(image[z], y + _SIDE * ny, x + _SIDE * nx)
+                other = _at(image[z], y - _SIDE * ny, x - _SIDE * nx)
+                drop = image[z, y, x] - (one + other) / 2
                 # An edge falls away on one side only.
-                if not (abs(one - other) < drop and drop > _LEAST_CONTRAST * (side - floor)):
+                if not (abs(one - other) < 1.5 * drop and drop > _LEAST_CONTRAST * (min(one, other) - floor)):
                     continue
                 if count == len(rows):
                     rows = np.concatenate((rows, rows))
@@ -99,19 +118,21 @@ def _centre_lines(
                 row, count = rows[count], count + 1
                 row[_Z], row[_Y], row[_X], row[_LENGTH] = z, y, x, norm / most
                 row[_ALONG_Z], row[_ALONG_Y], row[_ALONG_X] = tz / norm, ty / norm, tx / norm
-                row[_RADIUS] = _half_width(image[z], y, x, ny, nx) * spacing[2]
+                row[_BAND], row[_CLEARANCE], row[_BEND] = value, value / max(least[step], lowest), bend
+                row[_JUNCTION] = 0
+                row[_RADIUS], row[_HALF_DEPTH] = _half_widths(image, (z, y, x), ny, nx, drop, spacing)
     return rows[:count]
 
 
 @kernel
 def _tangent(
     below: np.ndarray, plane: np.ndarray, above: np.ndarray, y: int, x: int, deep: bool
-) -> tuple[float, float, float]:
-    """The direction of least curvature, in voxels; zeros unless the band curves as it does on a line."""
+) -> tuple[float, float, float, float]:
+    """The direction of least curvature, in voxels, and that curvature over the others'; NaN on a sheet."""
     twice = 2.0 * plane[y, x]
     yy, xx = twice - plane[y - 1, x] - plane[y + 1, x], twice - plane[y, x - 1] - plane[y, x + 1]
-    zz = twice - below[y, x] - above[y, x] if deep else yy + xx
     yx = (plane[y - 1, x + 1] + plane[y + 1, x - 1] - plane[y - 1, x - 1] - plane[y + 1, x + 1]) / 4
+    zz = twice - below[y, x] - above[y, x] if deep else (yy + xx + np.hypot(yy - xx, 2 * yx)) / 2
     zy = (below[y + 1, x] + above[y - 1, x] - below[y - 1, x] - above[y + 1, x]) / 4
     zx = (below[y, x + 1] + above[y, x - 1] - below[y, x - 1] - above[y, x + 1]) / 4
     # On a line, the Hessian's adjugate is nearly the tangent's outer product.
@@ -119,126 +140,167 @@ def _tangent(
     ab, ac, bc = zx * yx - zy * xx, zy * yx - zx * yy, zy * zx - zz * yx
     tz, ty, tx = (a, ab, ac) if a >= max(b, c) else (ab, b, bc) if b >= c else (ac, bc, c)
     product = 0.0
-    for _ in range(3):
-        norm = np.sqrt(tz * tz + ty * ty + tx * tx)
-        tz, ty, tx = (a * tz + ab * ty + ac * tx), (ab * tz + b * ty + bc * tx), (ac * tz + bc * ty + c * tx)
-        product = np.sqrt(tz * tz + ty * ty + tx * tx) / norm
-        tz, ty, tx = tz / (product * norm), ty / (product * norm), tx / (product * norm)
+    for _ in range(4):
+        tz, ty, tx = a * tz + ab * ty + ac * tx, ab * tz + b * ty + bc * tx, ac * tz + bc * ty + c * tx
+        product = np.sqrt(tz * tz + ty * ty + tx * tx)
+        tz, ty, tx = tz / product, ty / product, tx / product
     along = zz * tz * tz + yy * ty * ty + xx * tx * tx + 2 * (zy * tz * ty + zx * tz * tx + yx * ty * tx)
     mean = (zz + yy + xx - along) / 2
-    if a + b + c > 0 and abs(along) < _STRAIGHT * np.sqrt(product) and product > 3 * _ROUND * mean * mean:
-        return (tz, ty, tx) if mean > 0 else (0.0, 0.0, 0.0)
-    return 0.0, 0.0, 0.0
+    return tz, ty, tx, abs(along) / np.sqrt(product) if mean > 0 and product > _ROUND * mean**2 else np.nan
 
 
 @kernel
-def _at(plane: np.ndarray, y: int, x: int, down: float, across: float) -> float:
-    row, column = y + down, x + across
-    if not (0 <= row < plane.shape[0] - 1 and 0 <= column < plane.shape[1] - 1):
+def _at(plane: np.ndarray, y: float, x: float) -> float:
+    if not (0 <= y < plane.shape[0] - 1 and 0 <= x < plane.shape[1] - 1):
         return np.nan
-    j, i = int(row), int(column)
-    upper = plane[j, i] + (plane[j, i + 1] - plane[j, i]) * (column - i)
-    lower = plane[j + 1, i] + (plane[j + 1, i + 1] - plane[j + 1, i]) * (column - i)
-    return upper + (lower - upper) * (row - j)
+    j, i = int(y), int(x)
+    upper = plane[j, i] + (plane[j, i + 1] - plane[j, i]) * (x - i)
+    lower = plane[j + 1, i] + (plane[j + 1, i + 1] - plane[j + 1, i]) * (x - i)
+    return upper + (lower - upper) * (y - j)
 
 
 @kernel
-def _half_width(plane: np.ndarray, y: int, x: int, ny: float, nx: float) -> float:
-    """At half height, in pixels, without the octave's own blur and that of interpolation."""
-    base = (_at(plane, y, x, 5 * ny, 5 * nx) + _at(plane, y, x, -5 * ny, -5 * nx)) / 2
-    side = (_at(plane, y, x, _SIDE * ny, _SIDE * nx) + _at(plane, y, x, -_SIDE * ny, -_SIDE * nx)) / 2
-    base, last = base if base < side else side, 1.0
+def _half_widths(
+    image: np.ndarray, place: tuple[int, int, int], ny: float, nx: float, drop: float, spacing: np.ndarray
+) -> tuple[float, float]:
+    """At half height, across the plane and along z, without the octave's blur and that of interpolation."""
+    z, y, x = place
+    plane, top = image[z], image[z, y, x]
+    further = top - (_at(plane, y + 5 * ny, x + 5 * nx) + _at(plane, y - 5 * ny, x - 5 * nx)) / 2
+    drop, radius, half_depth, last = further if further > drop else drop, _SIDE, 0.0, 0.0
     for step in range(1, int(_SIDE) + 1):
-        level = (_at(plane, y, x, step * ny, step * nx) + _at(plane, y, x, -step * ny, -step * nx)) / 2
-        height = (level - base) / (plane[y, x] - base)
-        if height < 0.5:
-            return np.sqrt(max((step - (0.5 - height) / (last - height)) ** 2 - 1.6, 0.25))
-        last = height
-    return _SIDE
+        fall = top - (_at(plane, y + step * ny, x + step * nx) + _at(plane, y - step * ny, x - step * nx)) / 2
+        if not fall <= drop / 2:
+            radius = step - (fall - drop / 2) / (fall - last) if fall > drop / 2 else step
+            break
+        last = fall
+    last = 0.0
+    for step in range(1, min(len(image), 5)):
+        fall = top - (image[max(z - step, 0), y, x] + image[min(z + step, len(image) - 1), y, x]) / 2
+        half_depth = step - (fall - drop / 2) / (fall - last) if fall > drop / 2 else step - 0.5
+        if not fall <= drop / 2:
+            break
+        last = fall
+    blur = 1.6 * spacing[2] ** 2
+    squares = (radius * spacing[2]) ** 2 - blur, (half_depth * spacing[0]) ** 2 - blur
+    return np.sqrt(max(squares[0], spacing[2] ** 2 / 4)), np.sqrt(max(squares[1], spacing[0] ** 2 / 4))
 
 
 @kernel
-def _trace(
-    rows: np.ndarray,
-    shape: tuple[int, int, int],
-    steps: np.ndarray,
-    spacing: np.ndarray,
-    spots: np.ndarray,
-    picture: np.ndarray,
-) -> tuple[np.ndarray, int]:
-    """Keep and draw the long ridges that are no spots and are not yet drawn; and count where they meet."""
-    places = rows[:, :3].astype(np.int64)
-    # Rows come in the order of their voxels, so those of each line of the image are one run.
-    starts = np.searchsorted(places[:, 0] * shape[1] + places[:, 1], np.arange(shape[0] * shape[1] + 1))
-    kept, near = np.empty(len(rows), np.bool_), np.empty((2 * _JUNCTION + 1) ** 3, np.int64)
-    for i, (z, y, x) in enumerate(places):
-        kept[i] = not (
-            spots[z * steps[0], y * steps[1], x * steps[2]]
-            or picture[z * steps[0], y * steps[1], x * steps[2]]
-        )
-
-    parents, lengths = np.arange(len(rows)), np.zeros(len(rows))
-    for i in np.flatnonzero(kept):
-        for j in near[: _neighbours(places, starts, shape, i, _GAP, spacing, near)]:
-            if j < i and kept[j] and _cosine(rows, i, j) > _PARALLEL and _in_line(rows, i, j, spacing):
-                parents[_root(parents, i)] = _root(parents, j)
-    for i in np.flatnonzero(kept):
-        lengths[_root(parents, i)] += rows[i, _LENGTH]
-    for i in np.flatnonzero(kept):
-        kept[i] = lengths[_root(parents, i)] >= _SHORTEST * spacing[2]
-
-    junctions, meeting = 0, np.zeros(len(rows), np.bool_)
+def _on_fibres(rows: np.ndarray, band: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """Link the rows, and say which belong to a long and even ridge. A bright bead on one does not."""
+    starts, near = _line_starts(rows, band.shape), np.empty((2 * _GAP + 1) ** 3, np.int64)
     parents = np.arange(len(rows))
-    for i in np.flatnonzero(kept):
-        _draw(places[i] * steps, rows[i, _RADIUS] * steps / spacing, steps, picture)
-        for j in near[: _neighbours(places, starts, shape, i, _JUNCTION, spacing, near)]:
-            if kept[j] and _cosine(rows, i, j) < _ACROSS:
-                junctions += 2 - meeting[i] - meeting[j]
-                meeting[i] = meeting[j] = True
-                junctions -= _root(parents, i) != _root(parents, j)
-                parents[_root(parents, i)] = _root(parents, j)
-    return rows[kept], junctions
+    for i, row in enumerate(rows):
+        abreast = 0  # Noise can split a ridge into points side by side, which share their step.
+        for j in near[: _neighbours(rows, starts, band.shape, i, _GAP, spacing, near)]:
+            ahead = 0.0
+            for axis in range(3):
+                ahead += (rows[j, axis] - row[axis]) * spacing[axis] * row[_ALONG_Z + axis]
+            abreast += abs(ahead) < 0.4 * row[_LENGTH]
+            dimmer, brighter = min(rows[i, _BAND], rows[j, _BAND]), max(rows[i, _BAND], rows[j, _BAND])
+            if j < i and brighter < _STEP * dimmer:
+                z, y, x = rows[i, _Z] + rows[j, _Z], rows[i, _Y] + rows[j, _Y], rows[i, _X] + rows[j, _X]
+                if _at(band[int(z / 2)], y / 2, x / 2) * _STEP > dimmer:
+                    parents[_root(parents, i)] = _root(parents, j)
+        row[_LENGTH] /= abreast
+
+    sums, squares, counts = np.zeros(rows.shape), np.zeros(len(rows)), np.zeros(len(rows))
+    for i in range(len(rows)):
+        root = parents[i] = _root(parents, i)
+        counts[root] += 1
+        for column in range(rows.shape[1]):
+            sums[root, column] += rows[i, column]
+        for axis in range(3):
+            squares[root] += (rows[i, axis] * spacing[axis]) ** 2
+    kept = np.zeros(len(rows), np.bool_)
+    for i, root in enumerate(parents):
+        count, variance = counts[root], squares[root] / counts[root]
+        for axis in range(3):
+            variance -= (sums[root, axis] / count * spacing[axis]) ** 2
+        kept[i] = (
+            12 * variance > max(_SHORTEST * spacing[2], _SLENDER * 2 * sums[root, _RADIUS] / count) ** 2
+            and count > _SHORTEST / 2
+            and sums[root, _CLEARANCE] > _ON_AVERAGE * count
+            and sums[root, _BEND] < _MEAN_BEND * count
+            and _SPUR < rows[i, _BAND] * count / sums[root, _BAND] < _BEAD
+        )
+    return kept
+
+
+@kernel
+def _mark_junctions(
+    rows: np.ndarray, shape: tuple[int, int, int], steps: np.ndarray, spacing: np.ndarray, meetings: np.ndarray
+) -> None:
+    """Mark one row at each place that three fibres run towards, and its surroundings in `meetings`."""
+    starts, near = _line_starts(rows, shape), np.empty((2 * _ARM + 1) ** 3, np.int64)
+    arms, way = np.empty((3, 3)), np.empty(3)
+    for i, row in enumerate(rows):
+        if meetings[int(row[_Z]) * steps[0], int(row[_Y]) * steps[1], int(row[_X]) * steps[2]]:
+            continue
+        found = 0
+        for j in near[: _neighbours(rows, starts, shape, i, _ARM, spacing, near)]:
+            for axis in range(3):
+                way[axis] = (rows[j, axis] - row[axis]) * spacing[axis]
+            distance = np.sqrt(_dot(way, way))
+            if distance < (_ARM - 2) * spacing[2] or abs(_dot(way, rows[j, _ALONG_Z:])) < 0.85 * distance:
+                continue
+            new = True
+            for arm in range(found):
+                new &= _dot(way, arms[arm]) < 0.6 * distance
+            if new:
+                arms[found], found = way / distance, found + 1
+            if found == 3:
+                reach = 1.5 * _ARM * spacing[2]
+                _draw(row, reach, reach, steps, spacing, meetings)
+                row[_JUNCTION] = 1
+                break
+
+
+@kernel
+def _paint(rows: np.ndarray, steps: np.ndarray, spacing: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Draw the rows that a finer octave has not drawn, and say which those are."""
+    new = np.empty(len(rows), np.bool_)
+    for i, row in enumerate(rows):
+        new[i] = not picture[int(row[_Z]) * steps[0], int(row[_Y]) * steps[1], int(row[_X]) * steps[2]]
+    for row in rows[new]:
+        _draw(row, row[_RADIUS], row[_HALF_DEPTH], steps, spacing, picture)
+    return new
+
+
+@kernel
+def _line_starts(rows: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    """Rows come in the order of their voxels, so those of each line of the image are one run."""
+    starts = np.zeros(shape[0] * shape[1] + 1, np.int64)
+    for row in rows:
+        starts[int(row[_Z]) * shape[1] + int(row[_Y]) + 1] += 1
+    return np.cumsum(starts)
 
 
 @kernel
 def _neighbours(
-    places: np.ndarray,
-    starts: np.ndarray,
-    shape: tuple[int, int, int],
-    i: int,
-    reach: int,
-    spacing: np.ndarray,
-    out: np.ndarray,
+    rows: np.ndarray, starts: np.ndarray, shape: tuple[int, int, int], i: int, reach: int, spacing: np.ndarray, out: np.ndarray
 ) -> int:
     """Fill `out` with the rows within `reach` pixels on each axis, and count them."""
-    z, y, x = places[i]
+    z, y = int(rows[i, _Z]), int(rows[i, _Y])
     count, planes = 0, min(max(1, int(reach * spacing[2] / spacing[0])), reach)
     for k in range(max(z - planes, 0), min(z + planes + 1, shape[0])):
-        line = k * shape[1]
-        for j in range(starts[line + max(y - reach, 0)], starts[line + min(y + reach + 1, shape[1])]):
-            if abs(places[j, 2] - x) <= reach:
-                out[count], count = j, count + 1
+        for line in range(k * shape[1] + max(y - reach, 0), k * shape[1] + min(y + reach + 1, shape[1])):
+            first, last = starts[line], starts[line + 1]
+            while last - first > 1:
+                middle = (first + last) // 2
+                first, last = (middle, last) if rows[middle, _X] < rows[i, _X] - reach else (first, middle)
+            for j in range(first, starts[line + 1]):
+                if rows[j, _X] > rows[i, _X] + reach:
+                    break
+                if rows[j, _X] >= rows[i, _X] - reach:
+                    out[count], count = j, count + 1
     return count
 
 
 @kernel
-def _cosine(rows: np.ndarray, i: int, j: int) -> float:
-    return abs(
-        rows[i, _ALONG_Z] * rows[j, _ALONG_Z]
-        + rows[i, _ALONG_Y] * rows[j, _ALONG_Y]
-        + rows[i, _ALONG_X] * rows[j, _ALONG_X]
-    )
-
-
-@kernel
-def _in_line(rows: np.ndarray, i: int, j: int, spacing: np.ndarray) -> bool:
-    """Whether row `j` lies ahead of row `i` or behind it, and not beside it."""
-    ahead = aside = 0.0
-    for axis in range(3):
-        ahead += (rows[j, axis] - rows[i, axis]) * spacing[axis] * rows[i, _ALONG_Z + axis]
-    for axis in range(3):
-        aside += (rows[j, axis] - rows[i, axis] - ahead * rows[i, _ALONG_Z + axis] / spacing[axis]) ** 2
-    return aside < 2
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
 
 
 @kernel
@@ -250,9 +312,11 @@ def _root(parents: np.ndarray, i: int) -> int:
 
 
 @kernel
-def _draw(centre: np.ndarray, radii: np.ndarray, steps: np.ndarray, picture: np.ndarray) -> None:
-    z, y, x = centre
-    c, b, a = max(radii[0], steps[0] / 2), max(radii[1], steps[1] / 2), max(radii[2], steps[2] / 2)
+def _draw(
+    row: np.ndarray, radius: float, half_depth: float, steps: np.ndarray, spacing: np.ndarray, picture: np.ndarray
+) -> None:
+    z, y, x = int(row[_Z]) * steps[0], int(row[_Y]) * steps[1], int(row[_X]) * steps[2]
+    c, b, a = half_depth / spacing[0] * steps[0], radius / spacing[1] * steps[1], radius / spacing[2] * steps[2]
     for k in range(max(z - int(c), 0), min(z + int(c) + 1, picture.shape[0])):
         for j in range(max(y - int(b), 0), min(y + int(b) + 1, picture.shape[1])):
             for i in range(max(x - int(a), 0), min(x + int(a) + 1, picture.shape[2])):

@@ -1,12 +1,13 @@
 """One sample as the measures see it: cut to its mask, on the plan's grid, with what was found in it."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from voxlex.core.channels import dna_channel
+from voxlex.core.image import Spacing
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume, bounding_box, box_shape
 from voxlex.descriptors.jets.scales import choose_scales
@@ -16,6 +17,7 @@ from voxlex.measures.geometry import depth_map, lobe_depths, moments
 from voxlex.measures.pyramid import SAMPLED, make_grids
 
 _GRID_TOLERANCE = 1.2
+_PLANE_PIXELS, _FEWEST_PLANES = 2, 11  # The thinnest plane, in a stack that has planes to spare.
 # The radius of the largest spot: a share of a cell's diameter, or in a field less than that of a nucleus.
 _LARGEST_SHARE, _LARGEST_MICROMETRES, _LARGEST_PIXELS = 0.2, 2.0, 4.5
 _EVERYWHERE = 0.9  # A channel whose foreground covers more, as in bright field, outlines no cells.
@@ -40,7 +42,7 @@ class Scene:
         self.plan, self.masked, self._shape = plan, plan.masked and volume.mask is not None, volume.shape
         self.box = bounding_box(volume.inside)
         self.inside = cropped = np.ascontiguousarray(volume.inside[self.box])
-        ratios = np.divide(choose_scales(plan, None, None).grid, volume.spacing)
+        ratios = np.divide(_grid(plan), volume.spacing)
         shape = tuple(
             max(1, round(size / ratio)) if ratio > _GRID_TOLERANCE else size
             for size, ratio in zip(cropped.shape, ratios, strict=True)
@@ -127,6 +129,13 @@ class Scene:
         restored = np.zeros(self._shape, bool)
         restored[self.box] = resize(picture & self.inside, box_shape(self.box)) > 0.5
         return restored
+
+
+@lru_cache
+def _grid(plan: Plan) -> Spacing:
+    """A microscope's blur is longest along z, so in thicker planes spots and fibres come out rounder."""
+    z, y, x = choose_scales(plan, None, None).grid
+    return max(z, _PLANE_PIXELS * x) if plan.shape[0] >= _FEWEST_PLANES else z, y, x
 
 
 _KEPT: WeakKeyDictionary[Volume, Scene] = WeakKeyDictionary()
