@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from voxlex.api.describing import study_of, volume_of
 from voxlex.core.errors import VoxlexError
 from voxlex.core.image import Array, Image
-from voxlex.core.sample import Sample
+from voxlex.core.sample import MaskReading, Sample
 from voxlex.core.volume import Region
 from voxlex.executor.limits import memory_limit
 from voxlex.explain.blobs import label_blobs, local_evidence
@@ -115,11 +116,16 @@ class SavedSamples:
 
 def _restamped(sample: Sample) -> Sample:
     """The sample as its files are now, so that nothing kept from their earlier content is used."""
-    reading = sample.mask_reading
-    if sample.mask is not None:
-        reading = replace(reading, stamp=stamp_scenes(open_scenes(sample.mask, axes=reading.axes)))
-    stamp = stamp_scenes(open_scenes(sample.path, axes=sample.axes))
-    return replace(sample, stamp=stamp, mask_reading=reading)
+
+    def now(path: Path | None, reading: MaskReading) -> MaskReading:
+        return replace(reading, stamp=stamp_scenes(open_scenes(path, axes=reading.axes))) if path else reading
+
+    return replace(
+        sample,
+        stamp=stamp_scenes(open_scenes(sample.path, axes=sample.axes)),
+        mask_reading=now(sample.mask, sample.mask_reading),
+        nucleus_reading=now(sample.nucleus_mask, sample.nucleus_reading),
+    )
 
 
 def apply_model(

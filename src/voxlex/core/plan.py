@@ -32,6 +32,8 @@ class Plan:
     intensity_range
         Holds the study's intensities; (0, 255) for 8-bit pictures. It is measured only for descriptors that
         set `needs_intensity_range`.
+    nucleus_masks
+        Whether samples come with the mask of their nucleus.
     """
 
     channels: tuple[str, ...] = ("1",)
@@ -43,6 +45,7 @@ class Plan:
     shape: Shape = (64, 64, 64)
     masked: bool = False
     intensity_range: tuple[float, float] = (0.0, 255.0)
+    nucleus_masks: bool = False
 
     @property
     def channel_labels(self) -> tuple[str, ...]:

@@ -68,6 +68,8 @@ class Sample:
         Identifies the content of the image when the study was opened.
     image, outline
         In place of files: the pixels of an array, and a mask as `io.regions.pack_mask` compresses it.
+    nucleus_mask, nucleus_reading, nucleus_outline
+        Its nucleus, given as the mask is.
     """
 
     id: str
@@ -93,10 +95,22 @@ class Sample:
     mask_reading: MaskReading = MaskReading()
     image: Image | None = field(default=None, repr=False)
     outline: bytes | None = field(default=None, repr=False)
+    nucleus_mask: Path | None = None
+    nucleus_reading: MaskReading = MaskReading()
+    nucleus_outline: bytes | None = field(default=None, repr=False)
 
     @property
     def masked(self) -> bool:
         return self.mask is not None or self.outline is not None
+
+    @property
+    def has_nucleus(self) -> bool:
+        return self.nucleus_mask is not None or self.nucleus_outline is not None
+
+    @property
+    def mask_files(self) -> list[tuple[Path, MaskReading]]:
+        pairs = (self.mask, self.mask_reading), (self.nucleus_mask, self.nucleus_reading)
+        return [(path, reading) for path, reading in pairs if path is not None]
 
     @property
     def box(self) -> Box:

@@ -140,6 +140,8 @@ class Volume:
         Voxel size (z, y, x), in µm if the plan is calibrated and else relative to x.
     origin, whole
         For a tile: where its first voxel lies in the sample, and the sample's census.
+    nucleus
+        ZYX, boolean and within the mask, if the input or the segmentation gave the nucleus. It may be empty.
     """
 
     data: np.ndarray
@@ -147,6 +149,7 @@ class Volume:
     spacing: Spacing = (1.0, 1.0, 1.0)
     origin: Shape = (0, 0, 0)
     whole: Census | None = None
+    nucleus: np.ndarray | None = None
 
     @property
     def shape(self) -> Shape:
@@ -194,10 +197,13 @@ class Region:
         CZYX of any real type, the study's chosen channels only.
     mask
         ZYX, non-zero inside; `None` if everything is inside.
+    nucleus
+        ZYX, non-zero in the nucleus, if that was given.
     """
 
     data: Array
     mask: Array | None = None
+    nucleus: Array | None = None
 
     @property
     def shape(self) -> Shape:

@@ -171,7 +171,7 @@ def _fetch_all(
 ) -> Iterator[tuple[Sample, Description | VoxlexError]]:
     """Ordinary samples share the workers; a large one has them all, for its tiles."""
     ordinary = [sample for sample in samples if not is_large(sample)]
-    files = [path for sample in samples if not sample.image for path in (sample.path, sample.mask) if path]
+    files = [path for one in samples if not one.image for path in (one.path, *dict(one.mask_files))]
     with executor.distributed(files) as workers:
         wanted = [sample for sample in ordinary if workers.cluster and not store.holds(sample)]
         made = workers.map(partial(_attempt, partial(describe_on_worker, store)), wanted, task)

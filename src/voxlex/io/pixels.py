@@ -34,7 +34,10 @@ def read_counting(region: Region, spacing: Spacing, box: Box | None = None) -> t
         data, mask = _filled(data, valid), valid if mask is None else mask & valid
     if whole and mask is not None and not mask.any():
         raise UnusableSample("every voxel is NaN, infinite or over 1e15" if missing else "the mask is empty")
-    return Volume(data, mask, spacing, (box[0].start, box[1].start, box[2].start)), missing
+    nucleus = None if region.nucleus is None else np.ascontiguousarray(np.asarray(region.nucleus[box]) != 0)
+    if nucleus is not None and mask is not None:
+        nucleus &= mask
+    return Volume(data, mask, spacing, (box[0].start, box[1].start, box[2].start), nucleus=nucleus), missing
 
 
 def _filled(data: np.ndarray, valid: np.ndarray) -> np.ndarray:

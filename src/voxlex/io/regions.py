@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from voxlex.core.image import Array, Image
-from voxlex.core.sample import Sample
+from voxlex.core.sample import MaskReading, Sample
 from voxlex.core.volume import Region
 from voxlex.io.objects import connected_pieces
 from voxlex.io.reading import Scene, open_scenes
@@ -32,7 +32,7 @@ def open_region(sample: Sample) -> Region:
     if sample.object is not None:
         field = data if sample.image else _decoded(sample, (sample.path, *_image_key(sample)), data)
         data = field[:, *sample.box].copy()
-    return Region(data, open_mask(sample))
+    return Region(data, open_mask(sample), open_nucleus(sample))
 
 
 def open_image(sample: Sample) -> Image:
@@ -45,13 +45,25 @@ def open_mask(sample: Sample) -> Array | None:
         return unpack_mask(sample.outline, sample.shape)
     if sample.mask is None:
         return None
-    reading = sample.mask_reading
-    mask_image = _scenes(sample.mask, reading.axes, reading.stamp)[reading.scene].image
-    values = mask_view(mask_image, reading.frame, reading.value)
+    values = _mask_values(sample, sample.mask, sample.mask_reading)
+    return inside_view(values) if sample.object is None else values[...] == sample.object
+
+
+def open_nucleus(sample: Sample) -> Array | None:
+    """In an object's crop, this holds the neighbours' nuclei too."""
+    if sample.nucleus_outline is not None:
+        return unpack_mask(sample.nucleus_outline, sample.shape)
+    if sample.nucleus_mask is None:
+        return None
+    return inside_view(_mask_values(sample, sample.nucleus_mask, sample.nucleus_reading))
+
+
+def _mask_values(sample: Sample, path: Path, reading: MaskReading) -> Array:
+    image = _scenes(path, reading.axes, reading.stamp)[reading.scene].image
+    values = mask_view(image, reading.frame, reading.value)
     if sample.object is None:
-        return inside_view(values)
-    ids = _decoded(sample, (sample.mask, reading), values, connected_pieces if reading.split else None)
-    return ids[sample.box] == sample.object
+        return values
+    return _decoded(sample, (path, reading), values, connected_pieces if reading.split else None)[sample.box]
 
 
 def pack_mask(mask: np.ndarray) -> bytes:
@@ -70,15 +82,15 @@ def check_sample(sample: Sample) -> None:
         check_unchanged(sample.path, _scenes(sample.path, sample.axes, sample.stamp), sample.stamp)
     elif sample.object is None and stamp_array(sample.image.data[...]) != sample.stamp:
         raise changed(sample.id)
-    if sample.mask is not None:
-        reading = sample.mask_reading
-        check_unchanged(sample.mask, _scenes(sample.mask, reading.axes, reading.stamp), reading.stamp)
+    for path, reading in sample.mask_files:
+        check_unchanged(path, _scenes(path, reading.axes, reading.stamp), reading.stamp)
 
 
 def fingerprint(sample: Sample) -> str:
-    """A digest of all that decides a sample's pixels and mask, as they were when its study was opened."""
+    """A digest of all that decides a sample's pixels and masks, as they were when its study was opened."""
     crop = sample.offset, sample.shape, sample.object, sample.outline
-    return hashlib.sha256(repr((_image_key(sample), sample.mask_reading, crop)).encode()).hexdigest()
+    masks = sample.mask_reading, sample.nucleus_reading, sample.nucleus_outline
+    return hashlib.sha256(repr((_image_key(sample), masks, crop)).encode()).hexdigest()
 
 
 def _image_key(sample: Sample) -> tuple[Hashable, ...]:
@@ -138,9 +150,9 @@ class _Fields:
         return entry.result()
 
     def _trim(self) -> None:
-        """Make room for one more field. Its partner, the image or the label image, always stays."""
+        """Make room for one more field. Its partners, of the image and its two masks, always stay."""
         with self._lock:
-            while len(self._entries) > 2 and (
+            while len(self._entries) > 3 and (
                 len(self._entries) > _KEPT_FIELDS or self._bytes() > FIELD_BYTES
             ):
                 self._entries.popitem(last=False)

@@ -43,7 +43,9 @@ class Sources:
     def locate(self, row: int) -> Sample:
         """A sample with the paths that its files have now."""
         sample = self.samples[row]
-        return replace(sample, path=self._find(sample.path), mask=sample.mask and self._find(sample.mask))
+        image = self._find(sample.path)
+        mask, nucleus = (path and self._find(path) for path in (sample.mask, sample.nucleus_mask))
+        return replace(sample, path=image, mask=mask, nucleus_mask=nucleus)
 
     def _find(self, path: Path) -> Path:
         """A file where it was, or else where it would be had it moved together with the result."""
@@ -60,6 +62,6 @@ class Sources:
 
 def _sample(fields: dict[str, Any]) -> Sample:
     fields = {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
-    fields |= {name: fields[name] and Path(fields[name]) for name in ("path", "mask")}
-    fields["mask_reading"] = MaskReading(**fields["mask_reading"])
+    fields |= {name: Path(fields[name]) for name in ("path", "mask", "nucleus_mask") if fields.get(name)}
+    fields |= {name: MaskReading(**fields.get(name, {})) for name in ("mask_reading", "nucleus_reading")}
     return Sample(**fields)

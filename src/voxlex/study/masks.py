@@ -44,12 +44,9 @@ class Masks:
     def apply(self, field: Field, whole: Sample) -> Iterator[Sample]:
         """The samples that a field's mask cuts from it."""
         path = _mask_path(field)
-        reading = self._fit(field, path)
+        reading = replace(self._stamped(field, path), value=self.options.mask_value)
         divided = field.row.objects or self.options.split_mask
-        if not self.headers_only:
-            reading = replace(reading, stamp=self._stamp(path, reading.axes))
-            keep_scenes(path, reading.axes, reading.stamp, scenes=self._scenes(path, reading.axes))
-        elif not divided:
+        if self.headers_only and not divided:
             yield replace(whole, mask=path, mask_reading=reading)
             return
         found = self._inventory(path, reading)
@@ -69,6 +66,19 @@ class Masks:
         else:
             yield replace(whole, voxels=voxels)
 
+    def with_nucleus(self, field: Field, whole: Sample) -> Sample:
+        """The sample with its row's nucleus mask, in which any value but zero is nucleus."""
+        path = field.row.nucleus_mask
+        if path is None or path == field.row.mask:
+            return whole
+        reading = self._stamped(field, path)
+        if not self.headers_only:
+            found = self._inventory(path, reading)
+            _check_numbers(found.values, path, as_ids=False)
+            if len(found.values) > 1 and found.voxels.sum() == whole.voxels:
+                raise VoxlexError(f"{path} has no background of zero. Save it with 0 outside the nuclei.")
+        return replace(whole, nucleus_mask=path, nucleus_reading=reading)
+
     def check_study(self) -> None:
         """What may be chance in one mask is a mistake when it holds for all."""
         if self._without_background and not self._with_background:
@@ -85,6 +95,13 @@ class Masks:
                     "them."
                 )
                 return
+
+    def _stamped(self, field: Field, path: Path) -> MaskReading:
+        reading = self._fit(field, path)
+        if not self.headers_only:
+            reading = replace(reading, stamp=self._stamp(path, reading.axes))
+            keep_scenes(path, reading.axes, reading.stamp, scenes=self._scenes(path, reading.axes))
+        return reading
 
     def _fit(self, field: Field, path: Path) -> MaskReading:
         """Masks are often saved without axes, or with wrong ones, so the image's own are tried too."""
@@ -133,7 +150,7 @@ class Masks:
         per_frame = mask.data.shape[0] > 1
         if frames > 1 and not per_frame and not field.row.cells.get("frame"):
             self.remarks.note("A mask of one frame was applied to every frame of its time-lapse.", path.name)
-        return MaskReading(place, (field.frame or 0) * per_frame, axes, self.options.mask_value)
+        return MaskReading(place, (field.frame or 0) * per_frame, axes)
 
     def _values(self, path: Path, reading: MaskReading) -> Array:
         return mask_view(self._scenes(path, reading.axes)[reading.scene].image, reading.frame, reading.value)
@@ -143,17 +160,8 @@ class Masks:
         return take_inventory(connected_pieces(values) if reading.split else values, str(path))
 
     def _check_values(self, found: Inventory, path: Path, field: Field) -> None:
-        values, as_ids = found.values, field.row.objects and not self.options.split_mask
-        fractional = (
-            values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.rint(values))).all()
-        )
-        if fractional and (len(values) > 1 or as_ids):
-            raise VoxlexError(
-                f"{path} holds values that are not whole numbers, as a probability map or a smoothly resized "
-                "mask does. Threshold it, or resize it by nearest neighbour."
-            )
-        if len(values) > 1 and values[0] < 0:
-            raise VoxlexError(f"{path} holds the value {values[0]}. Save it with 0 for the background.")
+        values = found.values
+        _check_numbers(values, path, as_ids=field.row.objects and not self.options.split_mask)
         if field.row.objects:
             return
         if len(values) > 1 and found.voxels.sum() == math.prod(field.shape):
@@ -193,12 +201,24 @@ class Masks:
             )
 
 
+def _check_numbers(values: np.ndarray, path: Path, *, as_ids: bool) -> None:
+    fractional = values.dtype.kind == "f" and not (np.isfinite(values) & (values == np.rint(values))).all()
+    if fractional and (len(values) > 1 or as_ids):
+        raise VoxlexError(
+            f"{path} holds values that are not whole numbers, as a probability map or a smoothly resized "
+            "mask does. Threshold it, or resize it by nearest neighbour."
+        )
+    if len(values) > 1 and values[0] < 0:
+        raise VoxlexError(f"{path} holds the value {values[0]}. Save it with 0 for the background.")
+
+
 def _mask_path(field: Field) -> Path:
     mask = field.row.mask
     if isinstance(mask, Path):
         return mask
     if mask is None or mask not in field.scene.labels:
-        offered = some_of([*field.row.cells, *field.scene.labels], most=20) or "none"
+        nuclei = ["nucleus_mask"] if field.row.nucleus_mask else []
+        offered = some_of([*nuclei, *field.row.cells, *field.scene.labels], most=20) or "none"
         raise VoxlexError(
             f"There is no column or OME-Zarr label image named '{mask}'. Those found are: {offered}."
         )

@@ -79,7 +79,7 @@ def list_study(
                 if status(whole.path) != before[whole.path]:  # Its headers may be of other content.
                     raise changed(whole.path)
                 keep_scenes(whole.path, options.axes, stamps[whole.path], scenes=field.scenes)
-            whole = replace(whole, stamp=stamps.get(whole.path, ""))
+            whole = masks.with_nucleus(field, replace(whole, stamp=stamps.get(whole.path, "")))
             samples.extend([whole] if field.row.mask is None else masks.apply(field, whole))
         check_count(len(samples))
     masks.check_study()

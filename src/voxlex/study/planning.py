@@ -66,6 +66,7 @@ def make_plan(study: Study, *, chosen_channels: bool = False) -> tuple[Study, Pl
         object_size=_to_half_octave(np.median(_diameters(samples, spacings, plan))),
         shape=(depth, height, width),
         masked=any(sample.masked for sample in samples),
+        nucleus_masks=any(sample.has_nucleus for sample in samples),
     )
     if far := _far_from_grid(samples, plan):
         raise VoxlexError(

@@ -13,6 +13,7 @@ from voxlex.study.listing.records import Listing, Record, column_key
 from voxlex.study.remarks import Remarks
 
 _MASK_COLUMNS = ("mask", "objects")
+_FILE_COLUMNS = (*_MASK_COLUMNS, "nucleus_mask")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,8 @@ class Row:
         A file, or the name of a label image that an OME-Zarr keeps with the image.
     objects
         Whether the mask is a label image and not a region.
+    nucleus_mask
+        The file that marks the nuclei.
     cells
         The other columns.
     """
@@ -38,6 +41,7 @@ class Row:
     group: tuple[str, ...]
     mask: Path | str | None
     objects: bool
+    nucleus_mask: Path | None
     cells: dict[str, str]
 
 
@@ -75,6 +79,7 @@ class _RowReader:
         self.group_columns = self._columns(grouping, "group")
         self.mask_option = options.mask or options.objects
         self.mask_column = self._column(self.mask_option or "")
+        self.nucleus_column = self._column("nucleus_mask")
         if labelled and not self.label_columns and not options.frame_labels:
             raise VoxlexError(*remarks.problems, self._no_labels())
 
@@ -94,9 +99,20 @@ class _RowReader:
             )
         with found.collecting():
             mask, objects = self._mask(cells)
+        with found.collecting():
+            nucleus = cells.get(self.nucleus_column or "")
+            nucleus_mask = self.locator.locate(nucleus) if nucleus else None
         if found.problems:
             raise VoxlexError(*found.problems)
-        used = {"path", "label", "group", *_MASK_COLUMNS, *self.label_columns, self.mask_column}
+        used = {
+            "path",
+            "label",
+            "group",
+            *_MASK_COLUMNS,
+            *self.label_columns,
+            self.mask_column,
+            self.nucleus_column,
+        }
         return Row(
             origin=record.origin,
             path=path,
@@ -105,6 +121,7 @@ class _RowReader:
             group=group,
             mask=mask,
             objects=objects,
+            nucleus_mask=nucleus_mask,
             cells={name: printable(cells.get(name, "")) for name in self.filled if name not in used},
         )
 
@@ -177,11 +194,11 @@ def _stacked(records: Iterable[Record], pattern: str, remarks: Remarks) -> list[
             others.append(record)
             continue
         cells = {name: cell for name, cell in record.cells.items() if cell} | {"path": template}
-        for column in cells.keys() & _MASK_COLUMNS:
+        for column in cells.keys() & _FILE_COLUMNS:
             cells[column] = patterns.mask_template(pattern, path, cells[column].replace("\\", "/"))
         first = stacks.get(template, replace(record, cells=cells))
         differing = {name for name in cells if first.cells.get(name, cells[name]) != cells[name]}
-        if differing & {"label", "group", *_MASK_COLUMNS}:
+        if differing & {"label", "group", *_FILE_COLUMNS}:
             remarks.problem(
                 f"The files of {template} differ in label, group or mask. Give them the same, or list the "
                 "stack in one row."
