@@ -101,7 +101,7 @@ class Extras(_Group):
     """On request"""
 
     segment: bool = False
-    """Find the nuclei in each field first, and analyse those."""
+    """Find the nuclei or cells in each field first, and analyse those."""
     size_match: bool = False
     """Repeat the analysis on samples matched in size, beside the full result."""
     size_split: Word | None = None
@@ -121,6 +121,8 @@ class Segmenting(_Group):
     """The channel to segment, by name or number from 1. Default: one named like a DNA stain, or the first."""
     diameter: Positive | None = None
     """A typical nucleus's width in µm, or in pixels if the voxel size is unknown. Default: measured."""
+    region: Literal["nucleus", "cell"] | None = None
+    """What to make a sample of. Default: the cell if a channel's signal lies outside the nuclei."""
 
 
 class Quality(_Group):
@@ -210,6 +212,8 @@ class Settings(Reading, Fitting, Analysing, Extras, Segmenting, Quality, Ratios,
         if unknown := [name for name in given if name not in known]:
             raise VoxlexError(f"`{command}` has no option '{unknown[0]}'. It takes: {', '.join(known)}.")
         stated = {name: value for name, value in (stated or {}).items() if name in known}
+        if given.get("segment") is False:
+            stated.pop("region", None)
         return validated(cls, stated | given, f"command `{command}`")
 
     def stated(self, command: str) -> dict[str, Any]:

@@ -27,7 +27,9 @@ def test_the_sheet_carries_frames_labels_groups_and_metadata_and_moves_with_the_
     movie = np.stack([np.stack([frame[:, ::-1], frame]) for frame in frames])
     write_image(folder / "a.ome.tif", movie, axes="TCZYX", spacing=SPACING, channels=("GFP", "DAPI"))
     (folder / "in.csv").write_text("path,label,group,day\na.ome.tif,+/+,001,NA\n")
-    result = voxlex.segment(folder / "in.csv", folder / "out", frame_labels=["early=0", "late=2"])
+    result = voxlex.segment(
+        folder / "in.csv", folder / "out", frame_labels=["early=0", "late=2"], region="nucleus"
+    )
     assert (result.n_fields, result.n_samples, result.notes[1:]) == (2, 8, [])
     assert scores(truths[2], labels_of(result, 1))[0] == 1
 
@@ -89,7 +91,7 @@ def test_the_inputs_own_masks_play_no_part_in_segmenting(marked, tmp_path):
     bare = voxlex.segment(tmp_path / "a.tif", tmp_path / "bare")
     masked = voxlex.segment(marked, tmp_path / "masked", jobs=2)
     np.testing.assert_array_equal(labels_of(bare), labels_of(masked))
-    assert "--method given" in masked.notes[0] and not bare.notes
+    assert "--method given" in masked.notes[0] and masked.notes[1:] == bare.notes
 
 
 @pytest.mark.parametrize(

@@ -40,3 +40,22 @@ def scores(truth, found):
     """F1 at IoU 0.5, and the Cell Tracking Challenge's SEG."""
     pairs, true_count, found_count, overlaps = match(truth, found)
     return 2 * pairs / (true_count + found_count), overlaps.mean()
+
+
+def cell_field(shape, spacing, *, ratio=0.5, noise=5.0, seed=0, pitch=22.0):
+    """Cells on a grid, 18 µm wide with nuclei of 8: (GFP and DNA, cell labels, nucleus labels).
+
+    GFP is 100 above the offset in the cytoplasm of an average cell, and `ratio` times that in its nucleus.
+    """
+    random = np.random.default_rng(seed)
+    z, y, x = (np.indices(shape) + 0.5) * np.reshape(spacing, (3, 1, 1, 1))
+    z -= shape[0] * spacing[0] / 2
+    rows, columns = (y // pitch).astype(int), (x // pitch).astype(int)
+    numbers = 1 + rows * (columns.max() + 1) + columns
+    gains, *shifts = random.uniform([0.7, -1, -1], [1.3, 1, 1], (numbers.max() + 1, 3)).T[:, numbers]
+    across = np.hypot(y % pitch - pitch / 2 + shifts[0], x % pitch - pitch / 2 + shifts[1])
+    cells, nuclei = np.hypot(across / 9, z / 6) < 1, np.hypot(across / 4, z / 3) < 1
+    signal = np.stack([100 * np.where(nuclei, ratio, cells), 300.0 * nuclei]) * gains
+    blurred = ndimage.gaussian_filter(signal, (0, *np.divide((0.4, 0.2, 0.2), spacing)))
+    image = (500 + blurred + random.normal(0, noise, signal.shape)).astype(np.float32)
+    return image, numbers * cells, numbers * nuclei

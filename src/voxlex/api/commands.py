@@ -64,7 +64,7 @@ def profile(input: Input, output: Folder, *, recipe: RecipeLike = "default", **o
 
 @with_options
 def segment(input: Input, output: Folder, **options: Any) -> Result:
-    """Find the nuclei in whole fields, and write label images, a contact sheet and a sheet for `run`."""
+    """Find nuclei or cells in whole fields, and write label images, a contact sheet and a sheet for `run`."""
     return save(Segmentation(input, options), output)
 
 

@@ -80,10 +80,13 @@ class Experiment:
     def objects(self) -> Objects | None:
         """What segmentation and quality control made of the study, if they were asked for."""
         if self.settings.segment:
-            return segment_study(self.opened, self.settings, self.executor)
+            objects = segment_study(self.opened, self.settings, self.executor)
+            self.settings = self.settings.but(region=objects.region)  # For the model and the recipe.
+            return objects
         if self.settings.changed(Segmenting):
             raise VoxlexError(
-                "--method, --nuclear-channel and --diameter need --segment. Add it, or leave them out."
+                "--method, --region, --nuclear-channel and --diameter need --segment. Add it, or leave them "
+                "out."
             )
         return (
             check_objects(self.opened, self.settings, self.executor)

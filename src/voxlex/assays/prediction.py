@@ -99,8 +99,11 @@ class Prediction(Experiment):
         }
 
     def _has_fields(self, study: Study) -> bool:
-        """A model of nuclei that `run --segment` found takes whole fields too."""
-        return self.model.settings.segment and not any(sample.masked for sample in study.samples)
+        """A model of objects that `run --segment` found takes whole fields too."""
+        trained = self.model.settings
+        if trained.segment and (trained.method, trained.region) == ("given", "cell"):
+            return not any(sample.has_nucleus for sample in study.samples)  # Its labels are only the seeds.
+        return trained.segment and not any(sample.masked for sample in study.samples)
 
     def _open(self, input: Any) -> Study:
         """Read the input as the model's own study was read, unless the user or the files say otherwise."""

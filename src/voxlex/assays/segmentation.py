@@ -27,6 +27,7 @@ class Segmentation(Experiment):
         ]
         return {
             "method": self.settings.method,
+            "region": self.objects.region,
             "n_fields": len(self.objects.fields),
             "n_dropped": len(self.objects.table) - len(self.study.samples),
             "flags_to_repeat": " ".join(filter(None, flags)),

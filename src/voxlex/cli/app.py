@@ -18,7 +18,7 @@ COMMANDS = {
     "run": "Test whether the conditions differ, and show where and how.",
     "predict": "Apply a saved model to new images, with maps.",
     "profile": "Compute vectors, an embedding and clusters without labels.",
-    "segment": "Find the nuclei in whole fields, and write a sheet ready for run.",
+    "segment": "Find the nuclei or cells in whole fields, and write a sheet ready for run.",
     "compare": "Rank several recipes, or each channel, on the same folds.",
     "chromatin": "Measure heterochromatin ratios.",
     "screen": "Rank conditions by their distance from a control.",

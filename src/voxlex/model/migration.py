@@ -19,6 +19,10 @@ def migrate_recipe(document: Mapping[str, Any]) -> dict[str, Any]:
                 block["descriptor"] = _descriptor_of_format_1(
                     given if isinstance(given, dict) else {"name": given}
                 )
+    if format == 1 and isinstance(extras := recipe.get("extras"), dict) and extras.get("segment"):
+        segmenting = recipe.setdefault("segmenting", {})
+        if isinstance(segmenting, dict):
+            segmenting.setdefault("region", "nucleus")
     return recipe
 
 

@@ -138,6 +138,8 @@ class Writer:
             near = one.path.parts[:2] == self.output.parts[:2]
             path = Path(os.path.relpath(one.path, self.output) if near else one.path)
             row = {"path": printable(path.as_posix()), "objects": f"labels/{one.mask and one.mask.name}"}
+            if one.nucleus_mask:
+                row["nucleus_mask"] = f"labels/{one.nucleus_mask.name}"
             row |= {name: cell for name in columns if (cell := getattr(one, name)) is not None}
             rows.append(
                 row | {name: cell for name, cell in one.metadata.items() if name not in (*row, "object")}
@@ -145,16 +147,22 @@ class Writer:
         self.tables["samples"] = pd.DataFrame(rows, dtype=object)
 
     def _labels(self) -> None:
-        """A label image for each segmented field, with the kept objects under the ids that they had."""
+        """For each segmented field, labels of the kept objects, and if they are cells of their nuclei."""
         fields = self.assay.objects.fields if self.assay.objects else ()
 
         def write(place: int) -> dict[str, Sample]:
             field, kept = fields[place].field, [one.sample for one in fields[place].objects if not one.reason]
-            path = self.folder / "labels" / f"{file_stem(place, len(fields), field.id)}_labels.ome.tif"
-            reading = MaskReading(
-                stamp=stamp([write_labels(path, label_image(field, kept), spacing=field.spacing)])
-            )
-            return {one.id: replace(one, mask=path, mask_reading=reading, outline=None) for one in kept}
+
+            def written(kind: str) -> tuple[Path, MaskReading]:
+                path = self.folder / "labels" / f"{file_stem(place, len(fields), field.id)}_{kind}.ome.tif"
+                labels = label_image(field, kept, nuclei=kind == "nuclei")
+                return path, MaskReading(stamp=stamp([write_labels(path, labels, spacing=field.spacing)]))
+
+            files: dict[str, Any] = {"outline": None, "nucleus_outline": None}
+            files["mask"], files["mask_reading"] = written("labels")
+            if any(one.has_nucleus for one in kept):
+                files["nucleus_mask"], files["nucleus_reading"] = written("nuclei")
+            return {one.id: replace(one, **files) for one in kept}
 
         most = 8 * max((one.field.voxels for one in fields), default=0)
         for outlined in self.assay.executor.map(write, range(len(fields)), bytes_each=most):

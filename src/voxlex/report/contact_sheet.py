@@ -26,8 +26,9 @@ def object_elements(assay: Experiment, *, folded: bool = True) -> list[Element]:
         return found
     sheet: list[Element] = [
         Text(
-            "Kept objects are outlined in green and dropped ones in magenta. An object's id, for --exclude, "
-            f"is its field's name with its number, as in {table['id'].iloc[0]}."
+            "Kept objects are outlined in green, dropped ones in magenta, and the nuclei of cells in blue. "
+            "An object's id, for --exclude, is its field's name with its number, as in "
+            f"{table['id'].iloc[0]}."
         )
     ]
     pictures = [[one.picture for one in field.objects if one.picture] for field in shown]

@@ -68,14 +68,15 @@ def segment(volume: np.ndarray, *, anisotropy: float = 1.0, radius: float | None
     radii = np.array(typical_radii(volume, radius))
     labels = _segment_at(volume, radii)
     if radius is None and labels.any():
-        found = _lateral_radius(labels)
+        # Texture can make nuclei look like smaller blobs, but the objects that come of those show their size.
+        found = lateral_radius(labels)
         if found > 1.25 * radii[2]:
             return _segment_at(volume, np.array(typical_radii(volume, found)))
     return labels
 
 
-def _lateral_radius(labels: np.ndarray) -> float:
-    """Texture can make nuclei look like smaller blobs, but the objects that come of those show their size."""
+def lateral_radius(labels: np.ndarray) -> float:
+    """Of a typical object of a ZYX label image, in pixels."""
     boxes = ndimage.find_objects(labels)
     shadows = np.array(
         [(labels[box] == number).any(axis=0).sum() for number, box in enumerate(boxes, 1) if box]

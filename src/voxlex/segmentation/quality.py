@@ -29,7 +29,12 @@ class Measures:
 
 
 def measure(
-    mask: np.ndarray, spacing: StatedSpacing, *, signal: np.ndarray | None, nucleolar: np.ndarray | None
+    mask: np.ndarray,
+    spacing: StatedSpacing,
+    *,
+    signal: np.ndarray | None,
+    nucleolar: np.ndarray | None,
+    nucleus: np.ndarray,
 ) -> Measures:
     """Measure an object in its ZYX crop, which has a margin wherever the field allows one."""
     steps = spacing[1:] if len(mask) == 1 else spacing
@@ -40,7 +45,9 @@ def measure(
         unit=("µm²" if len(mask) == 1 else "µm³") if calibrated else "voxels",
         touches_border=bool(mask[:, [0, -1]].any() or mask[:, :, [0, -1]].any()),
         signal=None if signal is None else _over_background(signal, mask),
-        has_nucleolus=None if nucleolar is None else _has_bright_body(nucleolar, mask),
+        has_nucleolus=None
+        if nucleolar is None
+        else bool(nucleus.any()) and _has_bright_body(nucleolar, nucleus),
     )
 
 

@@ -18,12 +18,13 @@ from voxlex.study.segmenting import Segmented, Segmenter
 
 @dataclass(frozen=True, eq=False)
 class Objects:
-    """The kept objects, every object as a table, and if they were segmented, each field and the method."""
+    """The kept objects, every object as a table, and if they were segmented, each field and how."""
 
     study: Study
     table: pd.DataFrame
     fields: Sequence[Segmented] = ()
     methods: str = ""
+    region: str | None = None
 
 
 def segment_study(study: Study, settings: Settings, executor: Executor) -> Objects:
@@ -32,7 +33,7 @@ def segment_study(study: Study, settings: Settings, executor: Executor) -> Objec
     empty = [Skipped(one.field.id, "no object was found in it") for one in fields if not one.objects]
     study = study.revised(skipped=empty, notes=segmenter.notes)
     objects = _kept(study, [checked for one in fields for checked in one.objects], segmenter.checker)
-    return replace(objects, fields=fields, methods=segmenter.method.METHODS if segmenter.method else "")
+    return replace(objects, fields=fields, methods=segmenter.methods, region=segmenter.region)
 
 
 def check_objects(study: Study, rules: Settings, executor: Executor) -> Objects:

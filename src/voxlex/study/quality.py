@@ -11,7 +11,7 @@ from voxlex.core.sample import Sample
 from voxlex.core.volume import Volume
 from voxlex.imaging.pictures import Picture
 from voxlex.io.pixels import read_volume
-from voxlex.io.regions import open_image, open_region
+from voxlex.io.regions import open_image, open_nucleus, open_region
 from voxlex.segmentation.quality import Measures, measure, reasons_to_drop
 from voxlex.settings import Quality
 from voxlex.study.selection import choose_channels
@@ -44,7 +44,9 @@ class Checker:
         return [read_channels(sample, channel).data[0] if needed else None for needed, channel in needs]
 
     def check(self, sample: Sample, mask: np.ndarray, images: Sequence[np.ndarray | None]) -> Checked:
-        measures = measure(mask, sample.spacing, signal=images[0], nucleolar=images[1])
+        nucleus = None if images[1] is None else open_nucleus(sample)
+        nuclear = mask if nucleus is None else mask & nucleus[...]
+        measures = measure(mask, sample.spacing, signal=images[0], nucleolar=images[1], nucleus=nuclear)
         reasons = reasons_to_drop(measures, self.rules)
         if sample.id in self.excluded:
             reasons.append("it is on the list to exclude")
