@@ -154,17 +154,17 @@ def _outlines(
             slice(round(part.start * factor), round(part.stop * factor))
             for part, factor in zip(one.box, zoom, strict=True)
         )
-        solid = _filled(one.mask).astype(np.float32)
+        solid = filled(one.mask).astype(np.float32)
         claim = resize(gaussian(solid, OUTLINE_BLUR * radii), labels[box].shape)
         bright = fine[box] > one.around + RIM * (one.inside - one.around)
-        won = _filled((claim > LEVEL) & (bright | (claim > 0.9))) & (claim > strongest[box])
+        won = filled((claim > LEVEL) & (bright | (claim > 0.9))) & (claim > strongest[box])
         labels[box][won], strongest[box][won] = number, claim[won]
     kept = np.bincount(labels.ravel()) >= _LEAST_VOXELS
     kept[0] = False
     return (np.cumsum(kept) * kept).astype(np.int32)[labels]
 
 
-def _filled(mask: np.ndarray) -> np.ndarray:
+def filled(mask: np.ndarray) -> np.ndarray:
     """Without holes in any plane, such as nucleoli leave."""
     outside, _ = ndimage.label(np.pad(~mask, [(0, 0), (1, 1), (1, 1)], constant_values=True), _IN_PLANE)
     return (outside != outside[:, :1, :1])[:, 1:-1, 1:-1]
