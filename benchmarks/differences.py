@@ -25,18 +25,19 @@ MASKED = (plants.larger, plants.longer, plants.to_the_rim, plants.to_the_centre)
 FILLED = (plants.holes, plants.smoother)
 # For each set: its class, and the plants with their channels.
 SETS = {
-    "embryo-nuclei": ("2-4_nuclei", [(plant, 0) for plant in ANY_STAIN + MASKED + FILLED]),
+    "embryo-nuclei": ("7-17_nuclei", [(plant, 0) for plant in ANY_STAIN + MASKED + FILLED]),
     "nuclei-2d": ("fluorescence", [(plant, 0) for plant in ANY_STAIN + MASKED + FILLED]),
     "hela3d": ("endosome", [(plant, 0) for plant in ANY_STAIN + MASKED]),
     "cycloheximide": (
         "DMSO",
         [(plant, channel) for plant in ANY_STAIN for channel in range(3)]
-        + [(plants.holes, 0), (plants.holes, 2), (plants.apart, 1), (plants.apart, 2)]
+        + [(plants.holes, 0), (plants.holes, 2), (plants.together, 2)]
         + [(plants.into_the_nucleus, 1), (plants.into_the_nucleus, 2)],
     ),
     "translocation": (
         "negative",
-        [(plant, channel) for plant in ANY_STAIN for channel in range(2)] + [(plants.into_the_nucleus, 1)],
+        [(plant, channel) for plant in ANY_STAIN for channel in range(2)]
+        + [(plants.into_the_nucleus, 1), (plants.together, 1)],
     ),
 }
 
@@ -52,6 +53,8 @@ class Cell(NamedTuple):
 def cells_of(name):
     folder, cells = DATA / "data" / name, []
     sheet = pd.read_csv(folder / "samples.csv").rename(columns={"kind": "label"})
+    if "microscope" in sheet:
+        sheet = sheet[sheet.microscope == sheet.microscope.mode()[0]]
     for row in sheet[sheet.label == SETS[name][0]].to_dict("records"):
         source = voxlex.read_image(folder / row["path"])
         image = np.asarray(source.data[0], np.float32)
@@ -87,6 +90,12 @@ def planted(name, plant, channel):
     return [cell._replace(image=image.round(), region=region) for cell, image, region in changed]
 
 
+def sides_of(name, plant, channel):
+    """The same cells as controls, and changed."""
+    before = plants.apart if plant is plants.together else plants.nothing
+    return planted(name, before, channel), planted(name, plant, channel)
+
+
 def analysis_of(name, cells, labels, groups):
     source = cells[0].source
     names = source.channels[::-1] if name == "translocation" else source.channels[: len(cells[0].image)]
@@ -113,8 +122,8 @@ def is_right(first, column, plant, channel_name):
 
 def measure(name, plant, channel):
     """The columns, the channel's name, and the values (2, cells, columns) before and after."""
-    cells = cells_of(name)
-    both, count = cells + planted(name, plant, channel), len(cells)
+    before, after = sides_of(name, plant, channel)
+    both, count = before + after, len(before)
     analysis = analysis_of(name, both, ["control"] * count + ["changed"] * count, range(2 * count))
     measured, channels = analysis.measured, analysis.described.plan.channels
     return measured.columns, channels[channel], measured.values.reshape(2, count, -1)
@@ -147,7 +156,7 @@ def judge_splits(columns, channel_name, values, plant, *, splits, seed):
 
 def judge_run(name, plant, channel, seed):
     """One whole run, with the study's test and the technical check."""
-    sides = cells_of(name), planted(name, plant, channel)
+    sides = sides_of(name, plant, channel)
     drawn, changed, groups = split(len(sides[0]), np.random.default_rng(seed))
     cells = [sides[side][at] for side, at in zip(changed.tolist(), drawn, strict=True)]
     analysis = analysis_of(name, cells, np.where(changed, "changed", "control"), groups)

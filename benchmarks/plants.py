@@ -10,18 +10,18 @@ from benchmarks.changes import noise_of
 
 
 def _stretched(image, region, factors):
-    factors = (1, *factors)
+    factors = (factors[0] if len(region) > 1 else 1, *factors[1:])
     # Without interpolation, which would smooth the noise.
     return ndimage.zoom(image, (1, *factors), order=0), ndimage.zoom(region, factors, order=0)
 
 
 def larger(image, region, channel, rng):
-    return _stretched(image, region, (1.3, 1.3))
+    return _stretched(image, region, (1.3, 1.3, 1.3))
 
 
 def longer(image, region, channel, rng):
     _, y, x = np.nonzero(region)
-    return _stretched(image, region, (1.3, 0.77) if y.std() > x.std() else (0.77, 1.3))
+    return _stretched(image, region, (1, 1.3, 0.77) if y.std() > x.std() else (1, 0.77, 1.3))
 
 
 def _scaled(image, channel, factors):
@@ -41,7 +41,7 @@ def _reshaped(image, region, channel, factors):
 
 def _added(image, region, channel, pattern):
     image, values = image.copy(), image[channel][region]
-    image[channel] += pattern * 1.2 * (np.percentile(values, 95) - np.percentile(image[channel], 3))
+    image[channel] += pattern * 1.2 * (np.percentile(values, 99) - np.percentile(image[channel], 3))
     return image
 
 
@@ -71,13 +71,13 @@ def dimmer(image, region, channel, rng):
 
 
 def spots(image, region, channel, rng):
-    places = _places(region, 3 + int(_width(region) ** 2 / 250), rng)
+    places = _places(region, 5 + region.sum() // 2000, rng)
     return _added(image, region, channel, _bumps(region.shape, places, 1.2)), region
 
 
 def fibres(image, region, channel, rng):
     lines, reach = [], min(30, 0.45 * _width(region))
-    for middle in _places(region, 2 + int(_width(region) ** 2 / 1200), rng, 3):
+    for middle in _places(region, 2 + region.sum() // 3000, rng, 3):
         angle = rng.uniform(0, np.pi)
         lines.append(middle + np.outer(np.arange(-reach, reach, 0.5), (0, np.sin(angle), np.cos(angle))))
     points = np.concatenate(lines).round().astype(int).clip(0, np.subtract(region.shape, 1))
@@ -97,24 +97,32 @@ def _depth(region):
 
 
 def to_the_rim(image, region, channel, rng):
-    return _reshaped(image, region, channel, 1 - 0.6 * _depth(region)), region
+    return _reshaped(image, region, channel, 1 - 0.75 * _depth(region)), region
 
 
 def to_the_centre(image, region, channel, rng):
-    return _reshaped(image, region, channel, 0.4 + 0.6 * _depth(region)), region
+    return _reshaped(image, region, channel, 0.25 + 0.75 * _depth(region)), region
 
 
 def into_the_nucleus(image, region, channel, rng):
     """The nucleus is where the channel of DNA, which comes first, is bright."""
     dna = ndimage.gaussian_filter(image[0], (0, 1.5, 1.5))
     nucleus = (dna > (np.percentile(dna, 3) + np.percentile(dna, 99)) / 2).astype(float)
-    return _reshaped(image, region, channel, 1 + 1.2 * ndimage.gaussian_filter(nucleus, (0, 1, 1))), region
+    return _reshaped(image, region, channel, 1 + 2 * ndimage.gaussian_filter(nucleus, (0, 1, 1))), region
 
 
 def apart(image, region, channel, rng):
-    """Turning one channel around keeps all that can be said of it alone."""
-    image = image.copy()
-    image[channel] = image[channel, :, ::-1, ::-1]
+    """Spots in this channel and the one before it, at different places."""
+    return spots(spots(image, region, channel, rng)[0], region, channel - 1, rng)
+
+
+def together(image, region, channel, rng):
+    seed = rng.integers(2**31)
+    image, _ = spots(image, region, channel, np.random.default_rng(seed))
+    return spots(image, region, channel - 1, np.random.default_rng(seed))
+
+
+def nothing(image, region, channel, rng):
     return image, region
 
 
@@ -129,7 +137,7 @@ def smoother(image, region, channel, rng):
 # Each plant's family, and the measures that may state it, with their directions.
 TRUTHS = {
     larger: ("size", {"volume": "higher", "area": "higher", "covered share": "higher"}),
-    longer: ("shape", {"elongation": "higher"}),
+    longer: ("shape", {"elongation": "higher", "flatness": "higher"}),
     brighter: ("brightness", {"": "higher"}),
     dimmer: ("brightness", {"": "lower"}),
     spots: ("spots", {"spot size": None, "": "higher"}),
@@ -138,6 +146,6 @@ TRUTHS = {
     to_the_rim: ("radial", {"rim enrichment": "higher", "spread": "higher"}),
     to_the_centre: ("radial", {"rim enrichment": "lower", "spread": "lower"}),
     into_the_nucleus: ("compartment", {"": "higher"}),
-    apart: ("colocalisation", {"": "lower"}),
+    together: ("colocalisation", {"": "higher"}),
     smoother: ("granularity", {"grain size": "higher", "": "lower"}),
 }

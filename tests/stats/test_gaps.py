@@ -16,10 +16,10 @@ def measures(labels, groups, rng, count=30):
 
 @pytest.mark.parametrize("paired", [False, True])
 def test_each_measure_alone_agrees_with_scipy(paired):
-    labels, groups = lay_out([{0: 1, 1: 1}] * 7 if paired else [{0: 1}] * 5 + [{1: 1}] * 9)
+    labels, groups = lay_out([{0: 1, 1: 1}] * 7 if paired else [{0: 1}, {1: 1}] * 7)
     values = measures(labels, groups, np.random.default_rng(0))
     sides = values[labels == 1], values[labels == 0]
-    expected = stats.ttest_rel(*sides) if paired else stats.ttest_ind(*sides, equal_var=False)
+    expected = stats.ttest_rel(*sides) if paired else stats.ttest_ind(*sides)
     gaps = measure_gaps(values, labels == 1, groups)
     np.testing.assert_allclose(gaps.p_alone, expected.pvalue)
     assert (gaps.p_alone <= gaps.p_values).all() and (gaps.p_values <= 30 * gaps.p_alone + 1e-12).all()

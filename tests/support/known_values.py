@@ -25,7 +25,9 @@ class Canvas:
         self.deep, self.spacing = dimensions == 3, (2.5 * pixel if dimensions == 3 else pixel, pixel, pixel)
         halves = ((RADII + 1) / self.spacing).astype(int) * (self.deep, 1, 1)
         grids = np.ogrid[tuple(slice(-half, half + 1) for half in halves)]
-        self.places = [(grid * step).astype(np.float32) for grid, step in zip(grids, self.spacing, strict=True)]
+        self.places = [
+            (grid * step).astype(np.float32) for grid, step in zip(grids, self.spacing, strict=True)
+        ]
         self.radius = self.distance((0, 0, 0), RADII)
         self.mask = self.radius <= 1
         self.size = 4 / 3 * np.pi * RADII.prod() if self.deep else np.pi * RADII[1:].prod()
@@ -38,7 +40,9 @@ class Canvas:
         while len(found) < count:
             for _ in range(200):
                 centre = self.random.uniform(-within, within, 3) * (0.6 * self.deep, 1, 1)
-                if np.linalg.norm(centre) < within and all(np.linalg.norm((centre * RADII - c)[1:]) > apart for c in found):
+                if np.linalg.norm(centre) < within and all(
+                    np.linalg.norm((centre * RADII - c)[1:]) > apart for c in found
+                ):
                     found.append(centre * RADII)
                     break
             else:
@@ -46,7 +50,9 @@ class Canvas:
         return found
 
     def blurred(self, values, sigma):
-        return ndimage.gaussian_filter(values.astype(np.float32), np.divide((2 * sigma, sigma, sigma), self.spacing))
+        return ndimage.gaussian_filter(
+            values.astype(np.float32), np.divide((2 * sigma, sigma, sigma), self.spacing)
+        )
 
     def texture(self, sigma):
         field = self.blurred(self.random.normal(size=self.mask.shape), sigma)
@@ -71,8 +77,15 @@ class Canvas:
         data = OFFSET + np.array(channels) * self.mask if masked else OFFSET + np.array(channels)
         data = (data + self.random.normal(0, self.noise, data.shape)).astype(np.float32)
         diameter = 2 * RADII[3 - self.dimensions :].prod() ** (1 / self.dimensions)
-        plan = Plan(channels=tuple("AB"[: len(data)]), volumetric=self.deep, calibrated=True, spacing=self.spacing,
-            object_size=diameter, shape=self.mask.shape, masked=masked)
+        plan = Plan(
+            channels=tuple("AB"[: len(data)]),
+            volumetric=self.deep,
+            calibrated=True,
+            spacing=self.spacing,
+            object_size=diameter,
+            shape=self.mask.shape,
+            masked=masked,
+        )
         return Volume(data, self.mask if masked else None, self.spacing), plan
 
     def share(self, signal, where):
@@ -85,8 +98,17 @@ class Canvas:
 
 
 def plain(canvas):
-    truth = {"volume" if canvas.deep else "area": canvas.size, "elongation": RADII[2] / RADII[1], "solidity": 1, "lobes": 1}
-    truth |= {"mean brightness": GLOW, "total brightness": GLOW * canvas.size, "flatness": RADII[1] / RADII[0]}
+    truth = {
+        "volume" if canvas.deep else "area": canvas.size,
+        "elongation": RADII[2] / RADII[1],
+        "solidity": 1,
+        "lobes": 1,
+    }
+    truth |= {
+        "mean brightness": GLOW,
+        "total brightness": GLOW * canvas.size,
+        "flatness": RADII[1] / RADII[0],
+    }
     if not canvas.deep:
         del truth["flatness"]
     return canvas.sample(GLOW * canvas.mask), truth | {"spot count": 0, "hole count": 0, "fibre length": 0}
@@ -97,33 +119,64 @@ def smoothly_textured(canvas):
 
 
 def puncta(canvas, count=15, sigma=0.3):
-    heights = sum(np.exp(-0.5 * canvas.distance(c, (2 * sigma, sigma, sigma)) ** 2) for c in canvas.centres(count, 2, 0.6))
+    heights = sum(
+        np.exp(-0.5 * canvas.distance(c, (2 * sigma, sigma, sigma)) ** 2)
+        for c in canvas.centres(count, 2, 0.6)
+    )
     signal = canvas.glow + 2 * GLOW * heights
-    truth = {"spot count": count, "spot density": count / canvas.size, "spot size": FWHM * sigma, "spot contrast": 2 / 3}
-    return canvas.sample(signal), truth | {"share in spots": canvas.share(signal, heights > 0.5), "hole count": 0, "fibre length": 0}
+    truth = {
+        "spot count": count,
+        "spot density": count / canvas.size,
+        "spot size": FWHM * sigma,
+        "spot contrast": 2 / 3,
+    }
+    return canvas.sample(signal), truth | {
+        "share in spots": canvas.share(signal, heights > 0.5),
+        "hole count": 0,
+        "fibre length": 0,
+    }
 
 
 def nucleoli(canvas, count=3, radius=1.3):
     heights = canvas.balls(count, radius)
     signal = canvas.glow + 1.5 * GLOW * heights
-    truth = {"spot count": count, "spot size": 2 * radius, "share in spots": canvas.share(signal, heights > 0.5)}
+    truth = {
+        "spot count": count,
+        "spot size": 2 * radius,
+        "share in spots": canvas.share(signal, heights > 0.5),
+    }
     return canvas.sample(signal), truth | {"hole count": 0, "fibre length": 0}
 
 
 def vacuoles(canvas, count=4, radius=0.9):
     signal = GLOW * (1 - 0.9 * canvas.balls(count, radius))
-    return canvas.sample(signal), {"hole count": count, "hole size": 2 * radius, "spot count": 0, "fibre length": 0}
+    return canvas.sample(signal), {
+        "hole count": count,
+        "hole size": 2 * radius,
+        "spot count": 0,
+        "fibre length": 0,
+    }
 
 
 def filaments(canvas, sigma=0.25):
     """Three fibres that lean every way."""
     steps = canvas.random.uniform(-1, 1, (3, 3)) * (1.2 * canvas.deep, 1.2, 0) + (0, 0, 5.5)
     middles = [(0, y, 0.5) for y in (-3.6, 0, 3.6)]
-    heights = sum(canvas.line(middle - step, middle + step, sigma) for middle, step in zip(middles, steps, strict=True))
+    heights = sum(
+        canvas.line(middle - step, middle + step, sigma) for middle, step in zip(middles, steps, strict=True)
+    )
     signal, lengths = canvas.glow + 1.5 * GLOW * heights, 2 * np.linalg.norm(steps, axis=1)
     doubled = np.exp(2j * np.arctan2(steps[:, 1], steps[:, 2]))
-    truth = {"fibre length": lengths.sum(), "fibre width": FWHM * sigma, "fibre alignment": abs(doubled @ lengths) / lengths.sum()}
-    return canvas.sample(signal), truth | {"share in fibres": canvas.share(signal, heights > 0.5), "spot count": 0, "hole count": 0}
+    truth = {
+        "fibre length": lengths.sum(),
+        "fibre width": FWHM * sigma,
+        "fibre alignment": abs(doubled @ lengths) / lengths.sum(),
+    }
+    return canvas.sample(signal), truth | {
+        "share in fibres": canvas.share(signal, heights > 0.5),
+        "spot count": 0,
+        "hole count": 0,
+    }
 
 
 def branches(canvas, sigma=0.25):
@@ -141,7 +194,10 @@ def rimmed(canvas):
     rim, weights = canvas.mask & (depth <= 0.25 * depth.max()), signal * canvas.mask
     places = np.broadcast_arrays(*canvas.places)
     centre = [np.average(place, weights=weights) for place in places]
-    own, spread = (np.sqrt(np.average(canvas.distance(c) ** 2, weights=w)) for c, w in (((0, 0, 0), canvas.mask), (centre, weights)))
+    own, spread = (
+        np.sqrt(np.average(canvas.distance(c) ** 2, weights=w))
+        for c, w in (((0, 0, 0), canvas.mask), (centre, weights))
+    )
     truth = {"rim enrichment": signal[rim].mean() / signal[canvas.mask].mean(), "spread": spread / own}
     return canvas.sample(signal), truth | {"displacement": np.linalg.norm(centre) / own}
 
@@ -169,16 +225,37 @@ def lobed(canvas):
 def field(canvas, count=6, radius=1.8):
     cells = sum(canvas.distance(c) < radius for c in canvas.centres(count, 2 * radius + 0.3, 0.8)) > 0
     size = 4 / 3 * np.pi * radius**3 if canvas.deep else np.pi * radius**2
-    truth = {"cell count": count, "object size": size, "covered volume" if canvas.deep else "covered area": count * size}
+    truth = {
+        "cell count": count,
+        "object size": size,
+        "covered volume" if canvas.deep else "covered area": count * size,
+    }
     return canvas.sample(GLOW * canvas.blurred(cells, 0.05), masked=False), truth | {"mean brightness": GLOW}
 
 
-PHANTOMS = (plain, smoothly_textured, puncta, nucleoli, vacuoles, filaments, branches, rimmed, overlapping, grainy, patchy, lobed, field)
+PHANTOMS = (
+    plain,
+    smoothly_textured,
+    puncta,
+    nucleoli,
+    vacuoles,
+    filaments,
+    branches,
+    rimmed,
+    overlapping,
+    grainy,
+    patchy,
+    lobed,
+    field,
+)
 
 
 def errors(phantom, seeds, **settings):
     """For each measure, the mean's relative error; or, where the truth is 0, the mean itself."""
     drawn = [phantom(Canvas(seed=seed, **settings)) for seed in seeds]
     found = [measured(*sample) for sample, _ in drawn]
-    means = {name: (np.mean([row[name] for row in found]), np.mean([truth[name] for _, truth in drawn])) for name in drawn[0][1]}
+    means = {
+        name: (np.mean([row[name] for row in found]), np.mean([truth[name] for _, truth in drawn]))
+        for name in drawn[0][1]
+    }
     return {name: (value / true - 1 if true else value, bool(true)) for name, (value, true) in means.items()}

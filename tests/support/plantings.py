@@ -15,7 +15,9 @@ class Planting:
         self.floor, top = np.percentile(self.image[inside], (1, 99))
         self.height = top - self.floor
         self.stretch = np.array([volume.spacing[0] / volume.spacing[2] / 2, 1, 1])
-        self.places = np.moveaxis(np.indices(volume.shape, np.float32), 0, -1) * self.stretch.astype(np.float32)
+        self.places = np.moveaxis(np.indices(volume.shape, np.float32), 0, -1) * self.stretch.astype(
+            np.float32
+        )
         padded = np.pad(inside, [(len(inside) > 1,) * 2, (1, 1), (1, 1)] * np.ones((3, 2), int))
         depth = ndimage.distance_transform_edt(padded, volume.spacing)
         self.depth = depth[(slice(1, -1) if len(inside) > 1 else slice(None)), 1:-1, 1:-1] / depth.max()
@@ -34,7 +36,9 @@ class Planting:
     def scaled(self, gain):
         """With the mean kept, so that only the pattern changes."""
         signal, inside = self.image - self.floor, self.volume.inside
-        return self.changed(self.floor + signal * gain * signal[inside].mean() / (signal * gain)[inside].mean())
+        return self.changed(
+            self.floor + signal * gain * signal[inside].mean() / (signal * gain)[inside].mean()
+        )
 
     def spots(self):
         return self.changed(self.image + self.height * sum(np.exp(-self.squares() / 4.5) for _ in range(8)))
@@ -44,7 +48,9 @@ class Planting:
         for angle in self.random.uniform(0, np.pi, 4):
             offsets = self.places - self.centre()
             along = offsets @ (0, np.sin(angle), np.cos(angle))
-            heights = np.maximum(heights, np.exp((along**2 - np.square(offsets).sum(axis=-1)) / 2.9) * (abs(along) < 20))
+            heights = np.maximum(
+                heights, np.exp((along**2 - np.square(offsets).sum(axis=-1)) / 2.9) * (abs(along) < 20)
+            )
         return self.changed(self.image + 0.7 * self.height * heights * self.volume.inside)
 
     def holes(self):

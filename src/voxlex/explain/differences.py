@@ -141,7 +141,7 @@ class Differences:
                 "difference": difference,
                 "low": difference - gaps.margins,
                 "high": difference + gaps.margins,
-                "effect_size": np.where(np.isnan(difference), np.nan, effects),
+                "effect_size": np.where(np.isnan(gaps.p_values), np.nan, effects),
                 "p_value": gaps.p_values,
                 "q_value": np.nan,
                 "p_alone": gaps.p_alone,

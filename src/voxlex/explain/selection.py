@@ -9,8 +9,9 @@ from voxlex.measures import Column
 
 MOST_STATED = 5
 # Added spots or fibres move the general measures just as much, so those must separate better to be stated.
-FAMILY_WEIGHTS = {"granularity": 0.4, "colocalisation": 0.7}
-LATER_IN_FAMILY = 0.7
+# A cell that grows or stretches takes its structures with it, so size and shape come sooner.
+FAMILY_WEIGHTS = {"size": 1.4, "shape": 1.4, "granularity": 0.4, "colocalisation": 0.7}
+LATER_IN_FAMILY = 0.6  # A family's first measure is its plainest.
 STRUCTURES = ("spots", "fibres", "holes")
 LEAST_COVERAGE = 0.5
 LEAST_STRENGTH, LEAST_BESIDE_FIRST = 0.15, 0.25
@@ -36,7 +37,7 @@ class Selection:
         means = np.nan_to_num([side.mean() for side in sides])
         spread = np.sqrt(np.nan_to_num([side.var() for side in sides]).mean(axis=0))
         spread = spread.clip(1e-3 * np.abs(means).sum(axis=0) + 1e-300)
-        self.effects = (means[1] - means[0]) / spread
+        self.effects = (means[1] - means[0]) / spread * (np.min([side.count() for side in sides], axis=0) > 1)
         within = [
             np.nan_to_num((side.to_numpy() - mean) / spread) for side, mean in zip(sides, means, strict=True)
         ]

@@ -34,18 +34,36 @@ class Bodies:
 
 
 def find_bodies(
-    data: np.ndarray, octaves: list[Octave], levels: Levels, largest: float, *, sign: int, fibres: np.ndarray | None = None
+    data: np.ndarray,
+    octaves: list[Octave],
+    levels: Levels,
+    largest: float,
+    *,
+    sign: int,
+    fibres: np.ndarray | None = None,
 ) -> Bodies:
     """Bright bodies with `sign` 1 and dark ones with -1, up to the radius `largest`, but no part of `fibres`."""
     spacing, found = octaves[0].grid.spacing, []
     for index, octave in enumerate(octaves):
         grid, least = octave.grid, levels.least_band(octave, _NOISE_SDS, _TEXTURE_SDS)
-        rows = _find(octave.image, octave.band, grid.inside, sign, least, levels.floor, levels.span, grid.steps, grid.spacing)
+        rows = _find(
+            octave.image,
+            octave.band,
+            grid.inside,
+            sign,
+            least,
+            levels.floor,
+            levels.span,
+            grid.steps,
+            grid.spacing,
+        )
         if len(rows):
             # The outline is read from a sharper image than the one that found it.
             finer = octaves[max(index - 2, 0)]
             image = finer.image if index > 1 else data
-            _refine(rows, image, finer.grid.inside, sign, levels.floor, finer.grid.steps, grid.steps[2], spacing)
+            _refine(
+                rows, image, finer.grid.inside, sign, levels.floor, finer.grid.steps, grid.steps[2], spacing
+            )
             rows = rows[rows[:, _RADIUS] <= largest]
             if fibres is not None:
                 narrow = rows[:, _RADIUS] < _WIDEST_FIBRE * spacing[2]
@@ -129,7 +147,15 @@ def _vertex(before: float, at: float, after: float) -> float:
 
 
 @kernel
-def _ring(plane: np.ndarray, inside: np.ndarray, y: float, x: float, radius: float, aspect: float, values: np.ndarray) -> float:
+def _ring(
+    plane: np.ndarray,
+    inside: np.ndarray,
+    y: float,
+    x: float,
+    radius: float,
+    aspect: float,
+    values: np.ndarray,
+) -> float:
     """The median on an ellipse; NaN if most of it is outside the mask."""
     count = 0
     for ray in range(len(_RAYS)):
@@ -211,7 +237,14 @@ _STEPS = ((-1, 0, 0), (1, 0, 0), *((0, j, i) for j in (-1, 0, 1) for i in (-1, 0
 
 @kernel
 def _refine(
-    rows: np.ndarray, image: np.ndarray, inside: np.ndarray, sign: int, floor: float, steps: np.ndarray, scale: int, spacing: np.ndarray
+    rows: np.ndarray,
+    image: np.ndarray,
+    inside: np.ndarray,
+    sign: int,
+    floor: float,
+    steps: np.ndarray,
+    scale: int,
+    spacing: np.ndarray,
 ) -> None:
     """Fill in each body's radius and contrast from its median profile in the focal plane, and its depth."""
     ring, pixel = np.empty(len(_RAYS)), scale / steps[2]
@@ -227,7 +260,9 @@ def _refine(
             radius += 0.25 * pixel
             height = (_ring(plane, within, y, x, radius, aspect, ring) - base) / (top - base)
             if height < 0.5:
-                row[_RADIUS] = (radius - 0.25 * pixel * (0.5 - height) / (last - height)) * spacing[2] * steps[2]
+                row[_RADIUS] = (
+                    (radius - 0.25 * pixel * (0.5 - height) / (last - height)) * spacing[2] * steps[2]
+                )
                 break
             last = height
         planes = 0.0

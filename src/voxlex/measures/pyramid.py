@@ -105,7 +105,9 @@ def make_grids(inside: np.ndarray, spacing: Spacing, count: int) -> list[Grid]:
         damping = np.sqrt(fine) * inside
         for axis in range(len(inside) == 1, 3):  # The border is a mirror, which counts voxels twice.
             damping.swapaxes(0, axis)[:: max(inside.shape[axis] - 1, 1)] *= 0.75
-        grids.append(Grid(steps, halving, steps * spacing, sigmas, inside, fine, coarse, damping, sampled, gain))
+        grids.append(
+            Grid(steps, halving, steps * spacing, sigmas, inside, fine, coarse, damping, sampled, gain)
+        )
         inside, fine = _halved(inside, halving), _halved(coarse, halving)
     return grids
 

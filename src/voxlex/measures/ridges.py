@@ -101,7 +101,10 @@ def _centre_lines(
                     continue
                 tz, ty, tx, bend = _tangent(below, plane, above, y, x, depth > 1)
                 most = max(abs(tz), abs(ty), abs(tx))
-                if not bend < _MOST_BEND or tops[x] | (4 if abs(tz) == most else 2 if abs(ty) == most else 1) != 7:
+                if (
+                    not bend < _MOST_BEND
+                    or tops[x] | (4 if abs(tz) == most else 2 if abs(ty) == most else 1) != 7
+                ):
                     continue
                 flat = np.hypot(ty, tx)
                 ny, nx = (tx / flat, -ty / flat) if flat > 0.1 else (0.0, 1.0)
@@ -230,7 +233,11 @@ def _on_fibres(rows: np.ndarray, band: np.ndarray, spacing: np.ndarray) -> np.nd
 
 @kernel
 def _mark_junctions(
-    rows: np.ndarray, shape: tuple[int, int, int], steps: np.ndarray, spacing: np.ndarray, meetings: np.ndarray
+    rows: np.ndarray,
+    shape: tuple[int, int, int],
+    steps: np.ndarray,
+    spacing: np.ndarray,
+    meetings: np.ndarray,
 ) -> None:
     """Mark one row at each place that three fibres run towards, and its surroundings in `meetings`."""
     starts, near = _line_starts(rows, shape), np.empty((2 * _ARM + 1) ** 3, np.int64)
@@ -279,7 +286,13 @@ def _line_starts(rows: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
 
 @kernel
 def _neighbours(
-    rows: np.ndarray, starts: np.ndarray, shape: tuple[int, int, int], i: int, reach: int, spacing: np.ndarray, out: np.ndarray
+    rows: np.ndarray,
+    starts: np.ndarray,
+    shape: tuple[int, int, int],
+    i: int,
+    reach: int,
+    spacing: np.ndarray,
+    out: np.ndarray,
 ) -> int:
     """Fill `out` with the rows within `reach` pixels on each axis, and count them."""
     z, y = int(rows[i, _Z]), int(rows[i, _Y])
@@ -313,10 +326,19 @@ def _root(parents: np.ndarray, i: int) -> int:
 
 @kernel
 def _draw(
-    row: np.ndarray, radius: float, half_depth: float, steps: np.ndarray, spacing: np.ndarray, picture: np.ndarray
+    row: np.ndarray,
+    radius: float,
+    half_depth: float,
+    steps: np.ndarray,
+    spacing: np.ndarray,
+    picture: np.ndarray,
 ) -> None:
     z, y, x = int(row[_Z]) * steps[0], int(row[_Y]) * steps[1], int(row[_X]) * steps[2]
-    c, b, a = half_depth / spacing[0] * steps[0], radius / spacing[1] * steps[1], radius / spacing[2] * steps[2]
+    c, b, a = (
+        half_depth / spacing[0] * steps[0],
+        radius / spacing[1] * steps[1],
+        radius / spacing[2] * steps[2],
+    )
     for k in range(max(z - int(c), 0), min(z + int(c) + 1, picture.shape[0])):
         for j in range(max(y - int(b), 0), min(y + int(b) + 1, picture.shape[1])):
             for i in range(max(x - int(a), 0), min(x + int(a) + 1, picture.shape[2])):

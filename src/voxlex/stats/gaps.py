@@ -41,7 +41,7 @@ class Gaps:
 def measure_gaps(
     values: np.ndarray, treated: np.ndarray, groups: np.ndarray, *, among: int = 1, seed: int = 0
 ) -> Gaps:
-    """Welch's t on the replicates' means, or the paired t where each replicate holds both sides.
+    """A t test of the replicates' means: with each side's own variance, or paired where they hold both sides.
 
     Parameters
     ----------
@@ -62,10 +62,10 @@ def measure_gaps(
     replicates = held.sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         means = np.nansum(units, axis=1) / replicates
-        errors, freedom = _errors(units - means[:, None], held)
+        errors, freedom = _errors(units - means[:, None], counts)
         # A few replicates can agree by luck, above all in counts, but hardly better than their samples allow.
         sampling = np.sqrt((np.nansum(scatter / counts, axis=1) / replicates**2).sum(axis=0))
-        errors = np.fmax(errors, np.fmax(sampling / 2, 1e-6 * np.abs(means).sum(axis=0)))
+        errors = np.fmax(errors, np.fmax(0.75 * sampling, 1e-6 * np.abs(means).sum(axis=0)))
         t = np.nan_to_num(np.abs(means[1] - means[0]) / errors)
     freedom = np.where(replicates.min(axis=0) > 1, freedom, np.nan)
     alone, tested = 2 * stdtr(freedom, -t), np.isfinite(freedom)
@@ -79,15 +79,17 @@ def measure_gaps(
     return Gaps(means, replicates, np.nansum(counts, axis=1).astype(int), margins, alone, adjusted)
 
 
-def _errors(deviations: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _errors(deviations: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Standard errors with each replicate as a cluster, and Satterthwaite's degrees of freedom."""
+    held = samples > 0
     counts = held.sum(axis=1, keepdims=True)
     control, treated = np.nan_to_num(deviations / np.sqrt(counts * (counts - 1)))
     kinds = np.stack([held[0] & ~held[1], held[1] & ~held[0], held[0] & held[1]])
     parts, freedoms = (kinds * (treated - control) ** 2).sum(axis=1), (kinds.sum(axis=1) - 1).clip(1)
-    variances = parts.sum(axis=0)
-    freedom = variances**2 / (parts**2 / freedoms).sum(axis=0)
-    return np.sqrt(variances), np.fmax(freedom, np.where(variances > 0, 1, counts.min(axis=(0, 1)) - 1))
+    # Without pairs the design tells each side's share better than a few replicates do (Bell and McCaffrey).
+    expected = (kinds * np.where(held, 1 / samples / counts**2, 0).sum(axis=0)).sum(axis=1)
+    shares = np.where(kinds[2].any(axis=0) & parts.any(axis=0), parts, expected)
+    return np.sqrt(parts.sum(axis=0)), shares.sum(axis=0) ** 2 / (shares**2 / freedoms).sum(axis=0)
 
 
 def _least_p_by_chance(units: np.ndarray, held: np.ndarray, seed: int) -> np.ndarray:

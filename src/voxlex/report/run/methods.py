@@ -62,7 +62,7 @@ def methods_elements(run: Classification) -> list[Element]:
         )
     if run.compared.tested:
         sentences.append(
-            f"Measures were averaged by {study.unit} and compared by Welch's t test, or the paired one where "
+            f"Measures were averaged by {study.unit} and compared by t tests, which were paired where "
             f"a {study.unit} held both conditions. Their p-values and intervals were adjusted for the number "
             "of measures by random rotations (Langsrud, Stat Comput 15:53, 2005), and for that of conditions "
             "by Šidák's rule."
