@@ -48,21 +48,18 @@ class _Demo(Classification):
 
 
 def synthetic_nucleus(random: np.random.Generator, *, punctate: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A noisy ZYX image and its mask. Both kinds have a bright nucleolus, and so the same intensity scale."""
+    """A noisy ZYX image and its mask. A punctate nucleus has three puncta, at least 2 µm apart."""
     places = np.moveaxis(np.indices(SHAPE), 0, -1) - (np.array(SHAPE) - 1) / 2
     depth = np.linalg.norm(places / (random.uniform(0.36, 0.46, 3) * SHAPE), axis=-1)
 
     def blurred(values: np.ndarray, micrometres: float) -> np.ndarray:
         return gaussian(values.astype(np.float32), tuple(micrometres / size for size in SPACING))
 
-    def ball(micrometres: float, outermost: float) -> np.ndarray:
-        centre = random.choice(places[depth < outermost])
-        return np.linalg.norm((places - centre) * SPACING, axis=-1) < micrometres
-
-    glow = 1 + 2.5 * blurred(random.normal(size=SHAPE), 0.6)
+    glow, free = 1 + random.uniform(1.5, 3) * blurred(random.normal(size=SHAPE), 0.6), depth < 0.7
     for _ in range(3 if punctate else 0):
-        glow += ball(1.5, 0.6) * 4 * (blurred(random.random(SHAPE) < 0.04, 0.2) - 0.04)
-    glow[ball(1.1, 0.4)] = 2.2
+        distance = np.linalg.norm((places - random.choice(places[free])) * SPACING, axis=-1)
+        glow += 1.8 * np.exp(-0.5 * (distance / 0.3) ** 2)
+        free &= distance > 2
     glow = blurred((depth < 1) * glow, 0.12)
     return random.poisson(10 + random.uniform(150, 250) * glow.clip(0)).astype(np.uint16), depth < 1
 
