@@ -65,7 +65,7 @@ def measure_tile(tile: Volume, plan: Plan, step: int) -> MeasuredTile:
     if tile.inside.any():
         values = measure_all(tile, plan, whole=False if plan.masked else None)
         scene = scene_of(in_stains(tile, plan), stain_plan(plan))
-        foreground = max(np.count_nonzero(scene.foreground), 1e-9)
+        foreground = max(float(np.count_nonzero(scene.foreground)), 1e-9)
     if plan.masked:
         (z, y, x), (depth, height, width) = tile.origin, tile.spacing
         picked = (..., slice(-y % step, None, step), slice(-x % step, None, step))
@@ -99,7 +99,7 @@ def _arrays(volume: Volume) -> dict:
 
 def _assembled(parts: Sequence[Volume]) -> Volume:
     shape: Shape = np.max([np.add(part.origin, part.shape) for part in parts], axis=0)
-    arrays = {
+    arrays: dict = {
         name: np.zeros((*array.shape[:-3], *shape), array.dtype) for name, array in _arrays(parts[0]).items()
     }
     for part in parts:

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
-from voxlex.measures.pyramid import SAMPLED
+from voxlex.measures.channel import Channel
 from voxlex.measures.registry import measure
 from voxlex.measures.scene import Scene, scene_of
 from voxlex.measures.size import outline
@@ -23,29 +23,18 @@ brightness = partial(
 )
 
 
-def _backgrounds(volume: Volume, scene: Scene) -> np.ndarray:
+def _background(stored: np.ndarray, channel: Channel, scene: Scene) -> float:
     """Of a cell, from the corners of its mask's bounding box, which every crop of it holds."""
-    if scene.masked:
-        outside = volume.data[:, *scene.box], ~volume.inside[scene.box]
-    elif (outside := (np.array([each.data for each in scene.channels]), scene.inside & ~scene.foreground))[
-        1
-    ].sum() < _FEWEST:
-        return np.array([each.offset + each.floor for each in scene.channels])
-    places = np.flatnonzero(outside[1])
-    if len(places) < _FEWEST:
-        return np.full(len(volume.data), np.nan)
-    values = np.sort(
-        outside[0][:, *np.unravel_index(places[:: len(places) // SAMPLED | 1], outside[1].shape)]
-    )
-    lowest, low, median = (values[:, int(share * values.shape[1])] for share in (0.05, 0.25, 0.5))
+    places = scene.surroundings
+    if len(places[0]) < _FEWEST:
+        return np.nan if scene.masked else channel.offset + channel.floor
+    values = np.sort(stored[scene.box][places] if scene.masked else channel.data[places] + channel.offset)
+    lowest, low, median = (float(values[int(share * len(values))]) for share in (0.05, 0.25, 0.5))
+    if scene.masked and values[0] == values[-1]:
+        darkest = stored[scene.box].min(where=scene.cropped, initial=np.inf)
+        return median if darkest <= median <= channel.offset + channel.top else np.nan
     # Neighbours raise the median. In plain noise, the two lower percentiles point to it.
-    levels = np.minimum(median, low + 0.7 * (low - lowest))
-    if not scene.masked:
-        return levels + [each.offset for each in scene.channels]
-    darkest = [each.offset + each.data.min(where=scene.inside, initial=np.inf) for each in scene.channels]
-    lightest = [each.offset + each.top for each in scene.channels]
-    blanked = (values[:, 0] == values[:, -1]) & ((levels < darkest) | (levels > lightest))
-    return np.where(blanked, np.nan, levels)
+    return min(median, low + 0.7 * (low - lowest))
 
 
 def _means(scene: Scene) -> np.ndarray:
@@ -62,7 +51,9 @@ def _means(scene: Scene) -> np.ndarray:
 )
 def mean_brightness(volume: Volume, plan: Plan) -> np.ndarray:
     scene = scene_of(volume, plan)
-    return _means(scene) - _backgrounds(volume, scene)
+    return _means(scene) - [
+        _background(*pair, scene) for pair in zip(volume.data, scene.channels, strict=True)
+    ]
 
 
 @brightness(
@@ -74,7 +65,7 @@ def mean_brightness(volume: Volume, plan: Plan) -> np.ndarray:
     summed=True,
 )
 def total_brightness(volume: Volume, plan: Plan) -> np.ndarray:
-    return mean_brightness.function(volume, plan) * scene_of(volume, plan).size
+    return mean_brightness(volume, plan) * scene_of(volume, plan).size
 
 
 @brightness(

@@ -6,10 +6,10 @@ import numpy as np
 
 from voxlex.core.jit import kernel
 from voxlex.measures.bodies import find_bodies
-from voxlex.measures.pyramid import Grid, Levels, make_octaves, noise_by_level
+from voxlex.measures.pyramid import LEVELS, Grid, Levels, Octave, make_octaves, noise_by_level, robust_sd
 from voxlex.measures.ridges import find_ridges
 
-_FLOOR = 0.03  # The share of the smoothed voxels that lie below the floor.
+_FLOOR, _HIGH = 0.03, 0.998  # Shares of the smoothed voxels.
 _NOISE_SDS = 6  # From the floor, which itself lies two SDs into the smoothed noise.
 _SMOOTHED_NOISE = 0.28  # What the first octave leaves of white noise, at most.
 
@@ -25,32 +25,26 @@ class Channel:
         The level of the darkest parts, which is the zero of every ratio, and that of the brightest.
     noise
         The SD of a voxel's noise.
-    detail
-        The SD of the two finest bands, without outliers and noise.
+    granularity
+        Where there is signal, the SD of the finest band over the mean, without outliers and noise.
     """
 
     def __init__(self, data: np.ndarray, offset: float, grids: list[Grid], largest: float) -> None:
         octaves = make_octaves(data, grids)
         self.data, self.offset, self.smooth = data, offset, octaves[0].image
         self._ordered = ordered = np.sort(self.smooth.take(grids[0].sampled))
-        self.floor, self.top = (
-            float(ordered[int(_FLOOR * len(ordered))]),
-            float(np.fmax.reduce(self.smooth, None)),
-        )
+        self.floor, high = ordered[[int(_FLOOR * len(ordered)), int(_HIGH * len(ordered))]].tolist()
+        # A hot pixel or a speck of dirt must not make all else look faint.
+        self.top = min(float(np.fmax.reduce(self.smooth, None)), self.floor + 3 * (high - self.floor))
         span = max(self.top - self.floor, 1e-30)
         noise = noise_by_level(data, self.smooth, self.floor, span)
         self.noise, self._dark_noise = float(noise[-1]), float(noise[0])
-        powers = [each.texture**2 - (self.noise * each.grid.noise_gain) ** 2 for each in octaves[:2]]
-        self.detail = max(sum(powers), 0) ** 0.5
-
-        # The narrowest half of the values gives an SD that a few large bodies do not widen.
-        half = len(ordered) // 2
-        spread = float((ordered[half:] - ordered[: len(ordered) - half]).min()) / 1.349
-        levels = Levels(self.floor, span, noise, spread)
+        levels = Levels(self.floor, span, noise, robust_sd(ordered))
+        self.granularity = _granularity(octaves[0], levels)
         ridges = find_ridges(octaves, levels)
         self.spots = find_bodies(data, octaves, levels, largest, sign=1, fibres=ridges.picture)
-        self.fibres = ridges.outside(self.spots.picture)
         self.holes = find_bodies(data, octaves, levels, largest, sign=-1)
+        self.fibres = ridges.outside(self.spots.picture | self.holes.with_walls(grids[0].spacing))
 
     def signal_in(self, where: np.ndarray) -> float:
         """The sum above the floor."""
@@ -79,6 +73,15 @@ class Channel:
         return self.floor + max(
             _NOISE_SDS * _SMOOTHED_NOISE * self._dark_noise, 0.02 * (self.top - self.floor)
         )
+
+
+def _granularity(octave: Octave, levels: Levels) -> float:
+    signal = octave.image.take(octave.grid.sampled) - levels.floor
+    stained = signal > signal.sum() / len(signal) / 2
+    if not stained.any() or (mean := float(signal[stained].mean())) <= 0:
+        return np.nan
+    noise = levels.noise[int(LEVELS * min(mean / levels.span, 0.999) ** 0.5)] * octave.grid.noise_gain
+    return max(robust_sd(octave.band.take(octave.grid.sampled[stained])) ** 2 - noise**2, 0) ** 0.5 / mean
 
 
 @kernel

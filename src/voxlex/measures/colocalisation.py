@@ -56,4 +56,6 @@ def manders(volume: Volume, plan: Plan) -> np.ndarray:
     scene = scene_of(volume, plan)
     count = len(scene.channels)
     shares = [scene.share([each.bright & scene.support] * count) for each in scene.channels]
-    return np.array([shares[b][a] + 0 * scene.signal[b] for a, b in permutations(range(count), 2)])
+    return np.array(
+        [shares[b][a] if scene.signal[b] > 0 else np.nan for a, b in permutations(range(count), 2)]
+    )

@@ -4,6 +4,7 @@ import numpy as np
 
 from voxlex.core.image import Spacing
 from voxlex.core.jit import kernel
+from voxlex.imaging.arrays import DIRECTIONS
 
 _NECK = 0.8  # Two lobes are apart if the way between them narrows to this share of the smaller.
 
@@ -69,14 +70,15 @@ def moments(
     return centre, covariance
 
 
-def lobe_depths(depth: np.ndarray, pixel: float) -> np.ndarray:
-    """The greatest depth of each part of a mask that necks set off from the rest, deepest first."""
+def lobe_depths(depth: np.ndarray, pixel: float, least: float = 0.0) -> np.ndarray:
+    """The greatest depth of each part of a mask that necks set off, from the deepest down to `least`."""
     padded = np.zeros(np.add(depth.shape, 2), np.float32)
     padded[1:-1, 1:-1, 1:-1] = depth
-    places = np.flatnonzero(padded)
-    order = places[np.argsort(-padded.take(places), kind="stable")]
-    steps = np.argwhere(np.ones((3, 3, 3)))[slice(None) if len(depth) > 1 else slice(9, 18)] - 1
-    return _lobes(padded.ravel(), order, steps @ padded.strides // padded.itemsize, 0.5 * pixel)
+    places = np.flatnonzero(padded > _NECK * least)
+    order = places[np.argsort(-padded.take(places))]
+    steps = DIRECTIONS[: None if len(depth) > 1 else 4] @ padded.strides // padded.itemsize
+    depths = _lobes(padded.ravel(), order, np.concatenate((steps, -steps)), 0.5 * pixel)
+    return depths[depths >= least]
 
 
 @kernel
@@ -110,7 +112,9 @@ def convex_area(mask: np.ndarray) -> float:
             x = side[y].argmax()
             if side[y, x]:
                 edges[2 * y], edges[2 * y + 1], edges[2 * y + 2] = min(edges[2 * y], x), x - 0.5, x
-        for row in np.flatnonzero(edges < np.inf):
+        for row in range(len(edges)):
+            if edges[row] == np.inf:
+                continue
             while count > 1:
                 a, b = rows[count - 2], rows[count - 1]
                 if (edges[b] - edges[a]) * (row - a) < (edges[row] - edges[a]) * (b - a):

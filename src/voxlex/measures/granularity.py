@@ -23,8 +23,7 @@ granularity = partial(measure, "granularity", missing="there is no signal")
     lower="a smoother texture in {channel}",
 )
 def strength(volume: Volume, plan: Plan) -> np.ndarray:
-    scene = scene_of(volume, plan)
-    return np.array([each.detail for each in scene.channels]) / scene.signal
+    return np.array([each.granularity for each in scene_of(volume, plan).channels])
 
 
 @granularity(
@@ -39,7 +38,7 @@ def grain_size(volume: Volume, plan: Plan) -> np.ndarray:
     scene = scene_of(volume, plan)
     # A Gaussian grain is √2 times as wide as the lag at which its variogram is half way up.
     lags = [
-        _half_way(variogram(each.data, scene.support, scene.sampled), each.noise**2, len(scene.sampled))
+        _half_way(_variogram(each.data, scene.support, scene.sampled), each.noise**2, len(scene.sampled))
         for each in scene.channels
     ]
     return np.sqrt(2) * scene.spacing[2] * np.array(lags)
@@ -60,7 +59,7 @@ def unevenness(volume: Volume, plan: Plan) -> np.ndarray:
 
 
 @kernel
-def variogram(data: np.ndarray, where: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _variogram(data: np.ndarray, where: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Half the mean squared difference between voxels at each of `_LAGS`, along y and x."""
     _, height, width = data.shape
     values, valid = data.ravel(), where.ravel()

@@ -14,7 +14,7 @@ SAMPLED = 2048  # Voxels that a median or a percentile is taken from.
 LEVELS = 12  # Steps of brightness, each with its own noise.
 _TRUNCATE = 3.0
 _BAND_OF_SPREAD = 0.4  # The most that one band has of a smooth texture's SD.
-_FEWEST = 30  # Voxels that a step needs for a noise of its own.
+_FEWEST, _STEADY = 30, 500  # Voxels that a step needs for a noise of its own, and for a reliable one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,10 +119,15 @@ def make_octaves(channel: np.ndarray, grids: list[Grid]) -> list[Octave]:
         coarse = gaussian(fine, grid.sigmas, truncate=_TRUNCATE)
         halved = _halved(coarse, grid.halving)
         _normalise(fine.ravel(), coarse.ravel(), grid.fine.ravel(), grid.coarse.ravel(), grid.damping.ravel())
-        sizes = np.sort(np.abs(coarse.take(grid.sampled)))
-        octaves.append(Octave(grid, fine, coarse, 1.4826 * float(sizes[len(sizes) // 2])))
+        octaves.append(Octave(grid, fine, coarse, robust_sd(coarse.take(grid.sampled))))
         fine = halved
     return octaves
+
+
+def robust_sd(values: np.ndarray) -> float:
+    """From the narrowest range that holds half of the values, which outliers on one side do not widen."""
+    ordered, half = np.sort(values), len(values) // 2
+    return float((ordered[half:] - ordered[: len(ordered) - half]).min()) / 1.349
 
 
 def _first_blur(image: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
@@ -140,18 +145,21 @@ def _schedule(spacing: Spacing, count: int, deep: bool) -> list[tuple[np.ndarray
     for octave in range(count):
         sigmas = 2**octave * spacing[2] / np.array(spacing)
         z, y, x = np.where(2 * sigmas / steps > 1.4, 2, 1).tolist()
-        gain = math.sqrt(sum(n * _overlap(a * sigmas, b * sigmas, deep) for n, a, b in _SQUARED_DIFFERENCE))
+        gain = _noise_gain(sigmas[1 - deep :])
         schedule.append((steps, (z, y, x), tuple((math.sqrt(3) * sigmas / steps).tolist()), gain))
         steps = steps * (z, y, x)
     return schedule
 
 
-_SQUARED_DIFFERENCE = ((1, 1, 1), (-2, 1, 2), (1, 2, 2))
-
-
-def _overlap(first: np.ndarray, second: np.ndarray, deep: bool) -> float:
-    """The inner product of two Gaussian filters. One narrower than a voxel is no filter at all."""
-    return float(np.minimum(1, 1 / np.sqrt(2 * np.pi * (first**2 + second**2)))[1 - deep :].prod())
+def _noise_gain(sigmas: np.ndarray) -> float:
+    """The norm of a band's filter, from the inner products of its two Gaussians along each axis."""
+    products = np.ones((2, 2))
+    for sigma in sigmas:
+        offsets = np.arange(-(reach := math.ceil(8 * sigma)), reach + 1)
+        filters = np.exp(-0.5 * (offsets / [[sigma], [2 * sigma]]) ** 2)
+        filters /= filters.sum(axis=1, keepdims=True)
+        products *= filters @ filters.T
+    return math.sqrt(products.trace() - 2 * products[0, 1])
 
 
 @kernel
@@ -197,5 +205,7 @@ def noise_by_level(channel: np.ndarray, image: np.ndarray, floor: float, span: f
     noise = np.full(LEVELS + 1, np.sqrt(squares.sum() / max(counts.sum(), 1)))
     for step in range(LEVELS):
         if counts[step] >= _FEWEST:
-            noise[step:LEVELS] = np.sqrt(squares[step] / counts[step])
+            # By chance, a few voxels can seem much quieter than they are.
+            steadied = (squares[step] + _STEADY * noise[LEVELS] ** 2) / (counts[step] + _STEADY)
+            noise[step:LEVELS] = np.sqrt(max(squares[step] / counts[step], steadied))
     return noise

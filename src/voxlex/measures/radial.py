@@ -8,7 +8,7 @@ from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 from voxlex.measures.geometry import filled, moments
 from voxlex.measures.registry import measure
-from voxlex.measures.scene import Scene, scene_of
+from voxlex.measures.scene import Scene, once_a_scene, scene_of
 
 _RIM = 0.25  # Of the greatest depth.
 
@@ -22,7 +22,7 @@ def _rim(scene: Scene) -> np.ndarray:
         # A dark nucleus or vacuole has no rim of the cell around it.
         body = filled(scene.support) & scene.inside
         depth = scene.depth(body)
-        greatest = np.percentile(depth.take(scene.sampled), 99)
+        greatest = np.sort(depth.take(scene.sampled))[int(0.99 * len(scene.sampled))]
     return body & (depth <= max(_RIM * greatest, 1.01 * scene.spacing[2]))
 
 
@@ -31,6 +31,7 @@ def _rim_picture(volume: Volume, plan: Plan, channels: tuple[int, ...]) -> np.nd
     return scene.restore(_rim(scene))
 
 
+@once_a_scene
 def _moments(scene: Scene) -> tuple[np.ndarray, np.ndarray, float]:
     """The signal's centres and mean squared distances from them, and the mask's own."""
     axes, spacing = scene.plan.axes, np.array(scene.spacing)
@@ -39,7 +40,7 @@ def _moments(scene: Scene) -> tuple[np.ndarray, np.ndarray, float]:
         np.array([centre for centre, _ in found]),
         [cov[axes, axes].trace() for _, cov in found],
     )
-    return centres, np.where(scene.signal > 0, squares, np.nan), scene.moments[1][axes, axes].trace()
+    return centres, np.array(squares), scene.moments[1][axes, axes].trace()
 
 
 radial = partial(measure, "radial", missing="there is no signal", whole=True)
@@ -67,8 +68,8 @@ def rim_enrichment(volume: Volume, plan: Plan) -> np.ndarray:
 )
 def displacement(volume: Volume, plan: Plan) -> np.ndarray:
     scene = scene_of(volume, plan)
-    centres, squares, own = _moments(scene)
-    return np.sqrt(np.square(centres - scene.moments[0]).sum(axis=1) / own) + 0 * squares
+    centres, _, own = _moments(scene)
+    return np.linalg.norm(centres - scene.moments[0], axis=1) / np.sqrt(own)
 
 
 @radial(

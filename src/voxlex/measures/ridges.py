@@ -9,16 +9,17 @@ from voxlex.core.jit import kernel
 from voxlex.measures.pyramid import LEVELS, Levels, Octave
 
 _OCTAVES = 2  # Anything wider is a region rather than a fibre.
+_COARSER = 1.05  # How much stronger its band must be for the second octave to take a fibre.
 _NOISE_SDS = 3.0
 _TEXTURE_SDS = (1.15, 1.7)  # In 2D and 3D, where a texture has more ridges and fibres fill less of the cell.
 _ON_AVERAGE = 2.0  # How many times that least band a fibre must have along its length.
-_FAINTEST = 0.02  # The least band, as a share of the channel's span.
+_FAINTEST = 0.035  # The least band, as a share of the channel's span.
 _LEAST_CONTRAST = 0.15  # The least height, as a share of the sides' level above the floor.
 # The most curvature along a fibre as a share of that across it: anywhere, and on average.
 _MOST_BEND, _MEAN_BEND = 0.9, 0.33
 _ROUND = 0.25  # The least product of the two curvatures across it, over their mean squared. A sheet has none.
-_STEP = 1.6  # How much brighter than its neighbour a point of a fibre may be.
-_SPUR, _BEAD = 0.5, 1.8  # And how faint or bright against the whole.
+_STEP = 2.0  # How much brighter than its neighbour a point of a fibre may be.
+_SPUR, _BEAD = 0.5, 2.2  # And how faint or bright against the whole.
 _SLENDER = 4  # The least length over width.
 # In pixels of the octave: where sides are read, the longest gap, the shortest fibre, a junction's arms.
 _SIDE, _GAP, _SHORTEST, _ARM = 3.0, 2, 9.0, 6
@@ -34,7 +35,7 @@ class Ridges:
     picture: np.ndarray
 
     def outside(self, bodies: np.ndarray) -> "Ridges":
-        """Without what lies in a picture of bodies, such as the bright shell of a nucleolus."""
+        """Without what lies in a picture of bodies, such as a nucleolus's shell or a hole's wall."""
         if not len(self.rows):
             return self
         return Ridges(self.rows[~bodies[*self.rows[:, :3].T.astype(int)]], self.picture & ~bodies)
@@ -61,10 +62,13 @@ class Ridges:
 def find_ridges(octaves: list[Octave], levels: Levels) -> Ridges:
     inside, found = octaves[0].grid.inside, []
     picture, meetings = np.zeros((2, *inside.shape), bool)
-    for octave in octaves[:_OCTAVES]:
+    for octave in reversed(octaves[:_OCTAVES]):
         grid = octave.grid
         least = levels.least_band(octave, _NOISE_SDS, _TEXTURE_SDS[len(inside) > 1])
         rows = _centre_lines(octave.image, octave.band, least, levels.floor, levels.span, grid.spacing)
+        if octave is not octaves[0]:
+            finer = octaves[0].band[*(rows[:, :3] * grid.steps).T.astype(int)]
+            rows = rows[rows[:, _BAND] > _COARSER * finer]
         rows = rows[_on_fibres(rows, octave.band, grid.spacing)]
         if len(rows):
             _mark_junctions(rows, octave.band.shape, grid.steps, grid.spacing, meetings)
@@ -79,71 +83,77 @@ def _centre_lines(
     image: np.ndarray, band: np.ndarray, least: np.ndarray, floor: float, span: float, spacing: np.ndarray
 ) -> np.ndarray:
     """A row for each voxel on a ridge: one for each step along the axis that the ridge follows most."""
-    depth, height, width = band.shape
-    rows, count = np.empty((64, _JUNCTION + 1)), 0
-    lowest, tops = np.float32(max(least.min(), _FAINTEST * span)), np.zeros(width, np.uint8)
-    for z in range(depth):
-        below, plane, above = band[max(z - 1, 0)], band[z], band[min(z + 1, depth - 1)]
-        for y in range(1, height - 1):
-            for i in range(np.uint64(max(width - 2, 0))):  # Without branches, so that it vectorises.
-                j = i + np.uint64(1)
-                value = plane[y, j]
-                top_z = (value >= below[y, j]) & (value >= above[y, j])
-                top_y = (value >= plane[y - 1, j]) & (value > plane[y + 1, j])
-                top_x = (value >= plane[y, i]) & (value > plane[y, j + np.uint64(1)])
-                tops[j] = (value > lowest) * (4 * top_z + 2 * top_y + top_x)
-            for x in range(1, width - 1):
-                if tops[x] < 3 or tops[x] == 4:
-                    continue
-                value = plane[y, x]
-                step = int(LEVELS * np.sqrt(min(max((image[z, y, x] - value - floor) / span, 0.0), 0.999)))
-                if value <= least[step]:
-                    continue
-                tz, ty, tx, bend = _tangent(below, plane, above, y, x, depth > 1)
-                most = max(abs(tz), abs(ty), abs(tx))
-                if (
-                    not bend < _MOST_BEND
-                    or tops[x] | (4 if abs(tz) == most else 2 if abs(ty) == most else 1) != 7
-                ):
-                    continue
-                flat = np.hypot(ty, tx)
-                ny, nx = (tx / flat, -ty / flat) if flat > 0.1 else (0.0, 1.0)
-                one = _at(image[z], y + _SIDE * ny, x + _SIDE * nx)
-                other = _at(image[z], y - _SIDE * ny, x - _SIDE * nx)
-                drop = image[z, y, x] - (one + other) / 2
-                # An edge falls away on one side only.
-                if not (abs(one - other) < 1.5 * drop and drop > _LEAST_CONTRAST * (min(one, other) - floor)):
-                    continue
-                if count == len(rows):
-                    rows = np.concatenate((rows, rows))
-                tz, ty, tx = tz * spacing[0], ty * spacing[1], tx * spacing[2]
-                norm = np.sqrt(tz * tz + ty * ty + tx * tx)
-                row, count = rows[count], count + 1
-                row[_Z], row[_Y], row[_X], row[_LENGTH] = z, y, x, norm / most
-                row[_ALONG_Z], row[_ALONG_Y], row[_ALONG_X] = tz / norm, ty / norm, tx / norm
-                row[_BAND], row[_CLEARANCE], row[_BEND] = value, value / max(least[step], lowest), bend
-                row[_JUNCTION] = 0
-                row[_RADIUS], row[_HALF_DEPTH] = _half_widths(image, (z, y, x), ny, nx, drop, spacing)
+    lowest = np.float32(max(least.min(), _FAINTEST * span))
+    crests = _crests(band, lowest)
+    rows, count = np.zeros((len(crests), _JUNCTION + 1)), 0
+    for z, y, x, tops in crests:
+        value, level = band[z, y, x], image[z, y, x]
+        step = int(LEVELS * np.sqrt(min(max((level - value - floor) / span, 0.0), 0.999)))
+        if value <= least[step]:
+            continue
+        tz, ty, tx, bend = _tangent(band, z, y, x)
+        most = max(abs(tz), abs(ty), abs(tx))
+        if not bend < _MOST_BEND or tops | (4 if abs(tz) == most else 2 if abs(ty) == most else 1) != 7:
+            continue
+        flat = np.sqrt(ty * ty + tx * tx)
+        ny, nx = (tx / flat, -ty / flat) if flat > 0.1 else (0.0, 1.0)
+        one, other = (
+            _at(image, z, y + _SIDE * ny, x + _SIDE * nx),
+            _at(image, z, y - _SIDE * ny, x - _SIDE * nx),
+        )
+        drop = level - (one + other) / 2
+        # An edge falls away on one side only.
+        if not (abs(one - other) < 1.5 * drop and drop > _LEAST_CONTRAST * (min(one, other) - floor)):
+            continue
+        tz, ty, tx = tz * spacing[0], ty * spacing[1], tx * spacing[2]
+        norm = np.sqrt(tz * tz + ty * ty + tx * tx)
+        row, count = rows[count], count + 1
+        row[_Z], row[_Y], row[_X], row[_LENGTH] = z, y, x, norm / most
+        row[_ALONG_Z], row[_ALONG_Y], row[_ALONG_X] = tz / norm, ty / norm, tx / norm
+        row[_BAND], row[_CLEARANCE], row[_BEND] = value, value / max(least[step], lowest), bend
+        row[_RADIUS], row[_HALF_DEPTH] = _half_widths(image, (z, y, x), ny, nx, drop, spacing)
     return rows[:count]
 
 
 @kernel
-def _tangent(
-    below: np.ndarray, plane: np.ndarray, above: np.ndarray, y: int, x: int, deep: bool
-) -> tuple[float, float, float, float]:
+def _crests(band: np.ndarray, lowest: float) -> list[tuple[int, int, int, int]]:
+    """The voxels above `lowest` that are a top along two axes or three, with a bit for each of z, y and x."""
+    depth, height, width = band.shape
+    crests = []
+    for z in range(depth):
+        below, above = max(z - 1, 0), min(z + 1, depth - 1)
+        for y in range(1, height - 1):
+            for x in range(1, width - 1):
+                value = band[z, np.uint64(y), np.uint64(x)]
+                if value <= lowest:
+                    continue
+                top_z = (value >= band[below, y, x]) & (value >= band[above, y, x])
+                top_y = (value >= band[z, y - 1, x]) & (value > band[z, y + 1, x])
+                top_x = (value >= band[z, y, x - 1]) & (value > band[z, y, x + 1])
+                if top_z + top_y + top_x >= 2:
+                    crests.append((z, y, x, 4 * top_z + 2 * top_y + top_x))
+    return crests
+
+
+@kernel
+def _tangent(band: np.ndarray, z: int, y: int, x: int) -> tuple[float, float, float, float]:
     """The direction of least curvature, in voxels, and that curvature over the others'; NaN on a sheet."""
-    twice = 2.0 * plane[y, x]
-    yy, xx = twice - plane[y - 1, x] - plane[y + 1, x], twice - plane[y, x - 1] - plane[y, x + 1]
-    yx = (plane[y - 1, x + 1] + plane[y + 1, x - 1] - plane[y - 1, x - 1] - plane[y + 1, x + 1]) / 4
-    zz = twice - below[y, x] - above[y, x] if deep else (yy + xx + np.hypot(yy - xx, 2 * yx)) / 2
-    zy = (below[y + 1, x] + above[y - 1, x] - below[y - 1, x] - above[y + 1, x]) / 4
-    zx = (below[y, x + 1] + above[y, x - 1] - below[y, x - 1] - above[y, x + 1]) / 4
+    twice, below, above = 2.0 * band[z, y, x], max(z - 1, 0), min(z + 1, len(band) - 1)
+    yy, xx = twice - band[z, y - 1, x] - band[z, y + 1, x], twice - band[z, y, x - 1] - band[z, y, x + 1]
+    yx = (band[z, y - 1, x + 1] + band[z, y + 1, x - 1] - band[z, y - 1, x - 1] - band[z, y + 1, x + 1]) / 4
+    zz = (
+        twice - band[below, y, x] - band[above, y, x]
+        if len(band) > 1
+        else (yy + xx + np.sqrt((yy - xx) ** 2 + 4 * yx * yx)) / 2
+    )
+    zy = (band[below, y + 1, x] + band[above, y - 1, x] - band[below, y - 1, x] - band[above, y + 1, x]) / 4
+    zx = (band[below, y, x + 1] + band[above, y, x - 1] - band[below, y, x - 1] - band[above, y, x + 1]) / 4
     # On a line, the Hessian's adjugate is nearly the tangent's outer product.
     a, b, c = yy * xx - yx * yx, zz * xx - zx * zx, zz * yy - zy * zy
     ab, ac, bc = zx * yx - zy * xx, zy * yx - zx * yy, zy * zx - zz * yx
     tz, ty, tx = (a, ab, ac) if a >= max(b, c) else (ab, b, bc) if b >= c else (ac, bc, c)
     product = 0.0
-    for _ in range(4):
+    for _ in range(3):
         tz, ty, tx = a * tz + ab * ty + ac * tx, ab * tz + b * ty + bc * tx, ac * tz + bc * ty + c * tx
         product = np.sqrt(tz * tz + ty * ty + tx * tx)
         tz, ty, tx = tz / product, ty / product, tx / product
@@ -153,12 +163,12 @@ def _tangent(
 
 
 @kernel
-def _at(plane: np.ndarray, y: float, x: float) -> float:
-    if not (0 <= y < plane.shape[0] - 1 and 0 <= x < plane.shape[1] - 1):
+def _at(image: np.ndarray, z: int, y: float, x: float) -> float:
+    if not (0 <= y < image.shape[1] - 1 and 0 <= x < image.shape[2] - 1):
         return np.nan
     j, i = int(y), int(x)
-    upper = plane[j, i] + (plane[j, i + 1] - plane[j, i]) * (x - i)
-    lower = plane[j + 1, i] + (plane[j + 1, i + 1] - plane[j + 1, i]) * (x - i)
+    upper = image[z, j, i] + (image[z, j, i + 1] - image[z, j, i]) * (x - i)
+    lower = image[z, j + 1, i] + (image[z, j + 1, i + 1] - image[z, j + 1, i]) * (x - i)
     return upper + (lower - upper) * (y - j)
 
 
@@ -168,11 +178,14 @@ def _half_widths(
 ) -> tuple[float, float]:
     """At half height, across the plane and along z, without the octave's blur and that of interpolation."""
     z, y, x = place
-    plane, top = image[z], image[z, y, x]
-    further = top - (_at(plane, y + 5 * ny, x + 5 * nx) + _at(plane, y - 5 * ny, x - 5 * nx)) / 2
+    top = image[z, y, x]
+    further = top - (_at(image, z, y + 5 * ny, x + 5 * nx) + _at(image, z, y - 5 * ny, x - 5 * nx)) / 2
     drop, radius, half_depth, last = further if further > drop else drop, _SIDE, 0.0, 0.0
     for step in range(1, int(_SIDE) + 1):
-        fall = top - (_at(plane, y + step * ny, x + step * nx) + _at(plane, y - step * ny, x - step * nx)) / 2
+        fall = (
+            top
+            - (_at(image, z, y + step * ny, x + step * nx) + _at(image, z, y - step * ny, x - step * nx)) / 2
+        )
         if not fall <= drop / 2:
             radius = step - (fall - drop / 2) / (fall - last) if fall > drop / 2 else step
             break
@@ -204,7 +217,7 @@ def _on_fibres(rows: np.ndarray, band: np.ndarray, spacing: np.ndarray) -> np.nd
             dimmer, brighter = min(rows[i, _BAND], rows[j, _BAND]), max(rows[i, _BAND], rows[j, _BAND])
             if j < i and brighter < _STEP * dimmer:
                 z, y, x = rows[i, _Z] + rows[j, _Z], rows[i, _Y] + rows[j, _Y], rows[i, _X] + rows[j, _X]
-                if _at(band[int(z / 2)], y / 2, x / 2) * _STEP > dimmer:
+                if _at(band, int(z / 2), y / 2, x / 2) > 0.6 * dimmer:
                     parents[_root(parents, i)] = _root(parents, j)
         row[_LENGTH] /= abreast
 
@@ -266,7 +279,7 @@ def _mark_junctions(
 
 @kernel
 def _paint(rows: np.ndarray, steps: np.ndarray, spacing: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """Draw the rows that a finer octave has not drawn, and say which those are."""
+    """Draw the rows that a coarser octave has not drawn, and say which those are."""
     new = np.empty(len(rows), np.bool_)
     for i, row in enumerate(rows):
         new[i] = not picture[int(row[_Z]) * steps[0], int(row[_Y]) * steps[1], int(row[_X]) * steps[2]]

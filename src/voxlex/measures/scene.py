@@ -1,7 +1,9 @@
 """One sample as the measures see it: cut to its mask, on the plan's grid, with what was found in it."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property, lru_cache
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,9 +15,10 @@ from voxlex.core.volume import Volume, bounding_box, box_shape
 from voxlex.descriptors.jets.scales import choose_scales
 from voxlex.imaging.resample import resize
 from voxlex.measures.channel import Channel
-from voxlex.measures.geometry import depth_map, lobe_depths, moments
+from voxlex.measures.geometry import depth_map, filled, lobe_depths, moments
 from voxlex.measures.pyramid import SAMPLED, make_grids
 
+R = TypeVar("R")
 _GRID_TOLERANCE = 1.2
 _PLANE_PIXELS, _FEWEST_PLANES = 2, 11  # The thinnest plane, in a stack that has planes to spare.
 # The radius of the largest spot: a share of a cell's diameter, or in a field less than that of a nucleus.
@@ -32,6 +35,8 @@ class Scene:
     ----------
     masked
         Whether the sample is one outlined cell. In a field, a mask only leaves out voxels without a value.
+    box, cropped
+        The mask's bounding box, and the mask in it on the image's own grid.
     inside, foreground
         The mask; and the mask of a cell, or in a field whatever stands out from the background.
     support
@@ -41,15 +46,15 @@ class Scene:
     def __init__(self, volume: Volume, plan: Plan) -> None:
         self.plan, self.masked, self._shape = plan, plan.masked and volume.mask is not None, volume.shape
         self.box = bounding_box(volume.inside)
-        self.inside = cropped = np.ascontiguousarray(volume.inside[self.box])
+        self.inside = self.cropped = cropped = np.ascontiguousarray(volume.inside[self.box])
         ratios = np.divide(_grid(plan), volume.spacing)
         shape = tuple(
             max(1, round(size / ratio)) if ratio > _GRID_TOLERANCE else size
             for size, ratio in zip(cropped.shape, ratios, strict=True)
         )
         z, y, x = (np.multiply(volume.spacing, cropped.shape) / shape).tolist()
-        self.spacing = (z, y, x) if shape != cropped.shape else volume.spacing
-        self.voxel_size = math.prod(self.spacing[plan.axes])
+        self.spacing: Spacing = (z, y, x) if shape != cropped.shape else volume.spacing
+        self.voxel_size = float(np.prod(self.spacing[plan.axes]))
         if shape != cropped.shape:
             cover = resize(cropped, shape)
             self.inside = cover >= cover.max() / 2
@@ -69,7 +74,7 @@ class Scene:
 
         self.foreground = self.inside if self.masked else self._find_foreground()
         self.support = self.foreground if self.foreground.any() else self.inside
-        self.voxels = np.count_nonzero(self.support)
+        self.voxels = int(np.count_nonzero(self.support))
 
     def _find_foreground(self) -> np.ndarray:
         found = np.zeros_like(self.inside)
@@ -86,7 +91,14 @@ class Scene:
     @cached_property
     def sampled(self) -> np.ndarray:
         """Flat indices of voxels spread over the support."""
-        return np.flatnonzero(self.support)[:: self.voxels // (4 * SAMPLED) | 1].copy()
+        return np.flatnonzero(self.support)[:: (self.voxels // SAMPLED + 1) | 1].copy()
+
+    @cached_property
+    def surroundings(self) -> tuple[np.ndarray, ...]:
+        """Indices of voxels spread over the background: of `cropped` for a cell, of the scene for a field."""
+        outside = ~self.cropped if self.masked else self.inside & ~self.foreground
+        places = np.flatnonzero(outside)
+        return np.unravel_index(places[:: len(places) // SAMPLED | 1], outside.shape)
 
     @cached_property
     def signal(self) -> np.ndarray:
@@ -103,7 +115,7 @@ class Scene:
     def cells(self) -> np.ndarray:
         """What counts as cells in a field: the foreground of a DNA stain if there is one."""
         index = dna_channel(self.plan.channels)
-        return self.foreground if index is None else self.channels[index].bright
+        return filled(self.foreground if index is None else self.channels[index].bright) & self.inside
 
     @cached_property
     def cell_count(self) -> int:
@@ -136,6 +148,18 @@ def _grid(plan: Plan) -> Spacing:
     """A microscope's blur is longest along z, so in thicker planes spots and fibres come out rounder."""
     z, y, x = choose_scales(plan, None, None).grid
     return max(z, _PLANE_PIXELS * x) if plan.shape[0] >= _FEWEST_PLANES else z, y, x
+
+
+def once_a_scene(function: Callable[[Scene], R]) -> Callable[[Scene], R]:
+    """Keep a result that several measures use, for as long as its scene lives."""
+    kept: WeakKeyDictionary[Scene, R] = WeakKeyDictionary()
+
+    def remembered(scene: Scene) -> R:
+        if scene not in kept:
+            kept[scene] = function(scene)
+        return kept[scene]
+
+    return remembered
 
 
 _KEPT: WeakKeyDictionary[Volume, Scene] = WeakKeyDictionary()

@@ -9,7 +9,7 @@ from voxlex.core.volume import Volume
 from voxlex.measures.channel import otsu_of_ordered
 from voxlex.measures.geometry import convex_area, depth_map, filled, lobe_depths
 from voxlex.measures.registry import measure
-from voxlex.measures.scene import Scene, scene_of
+from voxlex.measures.scene import Scene, once_a_scene, scene_of
 from voxlex.measures.size import outline
 from voxlex.measures.stains import DENSITIES, is_stained
 
@@ -32,14 +32,14 @@ def _axes(scene: Scene) -> np.ndarray:
     return np.sqrt(np.linalg.eigvalsh(scene.moments[1][axes, axes]))[::-1]
 
 
-def _solidity(scene: Scene, mask: np.ndarray) -> float:
+def _solidity(mask: np.ndarray) -> float:
     silhouette = mask.any(axis=0)
     return np.divide(np.count_nonzero(silhouette), convex_area(silhouette))
 
 
 def _lobes(scene: Scene, mask: np.ndarray) -> float:
-    radii = lobe_depths(depth_map(mask.any(axis=0)[None], scene.spacing), scene.spacing[2])
-    return np.count_nonzero(radii >= _SMALLEST_LOBE * radii[0]) if len(radii) else np.nan
+    depth = depth_map(mask.max(axis=0)[None], scene.spacing)
+    return len(lobe_depths(depth, scene.spacing[2], _SMALLEST_LOBE * depth.max())) or np.nan
 
 
 @shape(
@@ -52,7 +52,7 @@ def _lobes(scene: Scene, mask: np.ndarray) -> float:
 def elongation(volume: Volume, plan: Plan) -> float:
     scene = scene_of(volume, plan)
     if not scene.masked:
-        return _mean_elongation(scene.cells.any(axis=0), scene.spacing[1:])
+        return _mean_elongation(scene.cells.max(axis=0), scene.spacing[1:])
     longest, second, *_ = _axes(scene)
     return longest / second
 
@@ -89,7 +89,7 @@ def flatness(volume: Volume, plan: Plan) -> float:
 )
 def solidity(volume: Volume, plan: Plan) -> float:
     scene = scene_of(volume, plan)
-    return _solidity(scene, scene.support)
+    return _solidity(scene.support)
 
 
 @shape(
@@ -104,12 +104,19 @@ def lobes(volume: Volume, plan: Plan) -> float:
     return _lobes(scene, scene.support)
 
 
+@once_a_scene
 def _nucleus(scene: Scene) -> np.ndarray:
     """The part of a stained cell that absorbs the most red and green light, with its holes filled."""
+    from scipy import ndimage
+
     weights = DENSITIES[:, :2].sum(axis=1).astype(np.float32)
     density = sum(weight * each.smooth for weight, each in zip(weights, scene.channels, strict=True))
     dense = density > otsu_of_ordered(np.sort(np.take(density, scene.sampled)))
-    return filled(dense) & scene.support
+    dense = filled(dense) & scene.support
+    # Granules and dark fringes are too thin to be a lobe.
+    depth = scene.depth(dense)
+    labels = ndimage.label(dense)[0]
+    return (np.bincount(labels[depth > _SMALLEST_LOBE * depth.max()], minlength=labels.max() + 1) > 0)[labels]
 
 
 def _nucleus_picture(volume: Volume, plan: Plan, channels: tuple[int, ...]) -> np.ndarray:
@@ -145,4 +152,4 @@ def nuclear_lobes(volume: Volume, plan: Plan) -> float:
 )
 def nuclear_solidity(volume: Volume, plan: Plan) -> float:
     scene = scene_of(volume, plan)
-    return _solidity(scene, _nucleus(scene))
+    return _solidity(_nucleus(scene))

@@ -23,8 +23,8 @@ def _cells(volume: Volume, plan: Plan, channels: tuple[int, ...]) -> np.ndarray:
 def _size(volume: Volume, plan: Plan) -> float:
     scene = scene_of(volume, plan)
     if scene.masked:
-        return np.count_nonzero(volume.inside) * float(np.prod(volume.spacing[plan.axes]))
-    return np.count_nonzero(scene.foreground) * scene.voxel_size
+        return int(np.count_nonzero(volume.inside)) * float(np.prod(volume.spacing[plan.axes]))
+    return int(np.count_nonzero(scene.foreground)) * scene.voxel_size
 
 
 size = partial(measure, "size", per_channel=False, unit="{size}", overlay=outline)

@@ -38,7 +38,7 @@ def spot_count(volume: Volume, plan: Plan) -> np.ndarray:
     lower="sparser spots in {channel}",
 )
 def spot_density(volume: Volume, plan: Plan) -> np.ndarray:
-    return spot_count.function(volume, plan) / scene_of(volume, plan).size
+    return spot_count(volume, plan) / scene_of(volume, plan).size
 
 
 @spots(

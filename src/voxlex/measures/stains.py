@@ -11,7 +11,7 @@ from voxlex.core.volume import Volume
 STAINS = ("blue nuclear stain", "pink stain", "brown stain")
 # The red, green and blue optical densities of haematoxylin, eosin and DAB.
 DENSITIES = np.array([(0.65, 0.70, 0.29), (0.07, 0.99, 0.11), (0.27, 0.57, 0.78)])
-_UNMIXING = np.linalg.inv(DENSITIES).T.astype(np.float32)
+_UNMIXING = (-np.linalg.inv(DENSITIES).T / np.log(10)).astype(np.float32)
 _DARKEST = 1 / 50  # Of white. The logarithm of anything darker is mostly noise.
 _KEPT: WeakKeyDictionary[Volume, Volume] = WeakKeyDictionary()
 
@@ -35,5 +35,5 @@ def in_stains(volume: Volume, plan: Plan) -> Volume:
 
 def _unmixed(volume: Volume) -> Volume:
     white = np.float32(max(volume.census.values.max(), 1e-30))
-    density = -np.log10(np.maximum(volume.data / white, np.float32(_DARKEST)))
-    return replace(volume, data=np.einsum("sc,czyx->szyx", _UNMIXING, density, order="C"), whole=None)
+    logarithms = np.log(np.maximum(volume.data / white, np.float32(_DARKEST))).reshape(3, -1)
+    return replace(volume, data=(_UNMIXING @ logarithms).reshape(volume.data.shape), whole=None)
