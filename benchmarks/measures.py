@@ -84,7 +84,7 @@ def planted():
             effects = (after.mean() - before.mean()) / np.sqrt((after.var() + before.var()) / 2)
             effects = effects[(before.notna().mean() > 0.7) & (after.notna().mean() > 0.7)]
             top = listed[index := effects.abs().idxmax()]
-            right = top.family == family and top.channels == (plan.channels[channel],)
+            right = (top.family, top.channels) == (family, (plan.channels[channel],)) and effects[index] > 0
             cells.append(f"{'✓' if right else '✗'} {top.measure} {effects[index]:+.1f}")
         rows.append([name + f", {plan.channels[channel]}" * (len(plan.channels) > 1), *cells])
     print_table(["Cells", *FAMILIES], rows)

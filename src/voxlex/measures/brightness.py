@@ -38,6 +38,8 @@ def _background(stored: np.ndarray, channel: Channel, scene: Scene) -> float:
 
 
 def _means(scene: Scene) -> np.ndarray:
+    if scene.masked:
+        return np.array(scene.means)
     return np.array(
         [each.offset + each.floor + each.signal_in(scene.support) / scene.voxels for each in scene.channels]
     )

@@ -35,8 +35,8 @@ class Scene:
     ----------
     masked
         Whether the sample is one outlined cell. In a field, a mask only leaves out voxels without a value.
-    box, cropped
-        The mask's bounding box, and the mask in it on the image's own grid.
+    box, cropped, mask_size, means
+        On the image's own grid: the mask's bounding box, the mask in it, its size, and each channel's mean.
     inside, foreground
         The mask; and the mask of a cell, or in a field whatever stands out from the background.
     support
@@ -47,6 +47,8 @@ class Scene:
         self.plan, self.masked, self._shape = plan, plan.masked and volume.mask is not None, volume.shape
         self.box = bounding_box(volume.inside)
         self.inside = self.cropped = cropped = np.ascontiguousarray(volume.inside[self.box])
+        count = int(np.count_nonzero(cropped))
+        self.mask_size = count * float(np.prod(volume.spacing[plan.axes]))
         ratios = np.divide(_grid(plan), volume.spacing)
         shape = tuple(
             max(1, round(size / ratio)) if ratio > _GRID_TOLERANCE else size
@@ -63,11 +65,13 @@ class Scene:
         largest = max(_LARGEST_SHARE * plan.object_size if plan.masked else largest, 3 * x)
         grids = make_grids(self.inside, self.spacing, 1 + math.floor(math.log2(largest / x / 1.4)))
         self.channels: list[Channel] = []
+        self.means: list[float] = []
         for stored in volume.data[:, *self.box]:
             # With the offset gone, float32 resolves faint detail whatever the camera added.
             offset = stored[np.unravel_index(cropped.argmax(), cropped.shape)]
             data = stored - offset
             data *= cropped
+            self.means.append(float(offset) + data.sum(dtype=np.float64) / count)
             if shape != cropped.shape:
                 data = resize(data, shape) / cover.clip(1e-6) * self.inside
             self.channels.append(Channel(data, float(offset), grids, largest))
@@ -86,7 +90,7 @@ class Scene:
     @cached_property
     def size(self) -> float:
         """The area or volume of the support."""
-        return self.voxels * self.voxel_size
+        return self.mask_size if self.masked else self.voxels * self.voxel_size
 
     @cached_property
     def sampled(self) -> np.ndarray:

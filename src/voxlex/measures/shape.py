@@ -26,6 +26,7 @@ shape = partial(
 )
 
 
+@once_a_scene
 def _axes(scene: Scene) -> np.ndarray:
     """In proportion to those of the ellipsoid with the same moments, longest first."""
     axes = scene.plan.axes

@@ -22,9 +22,7 @@ def _cells(volume: Volume, plan: Plan, channels: tuple[int, ...]) -> np.ndarray:
 
 def _size(volume: Volume, plan: Plan) -> float:
     scene = scene_of(volume, plan)
-    if scene.masked:
-        return int(np.count_nonzero(volume.inside)) * float(np.prod(volume.spacing[plan.axes]))
-    return int(np.count_nonzero(scene.foreground)) * scene.voxel_size
+    return scene.size if scene.foreground.any() else 0.0
 
 
 size = partial(measure, "size", per_channel=False, unit="{size}", overlay=outline)
