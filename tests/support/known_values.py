@@ -1,4 +1,4 @@
-"""Drawn cells whose measures are known. Lengths are in µm, and each phantom gives its volume and the truth."""
+"""Drawn cells whose measures are known, in µm. Each phantom gives its sample and the truth."""
 
 import numpy as np
 from scipy import ndimage
