@@ -1,6 +1,6 @@
 """How true, specific and quick the named measures are: `python -m benchmarks.measures [PART ...]`.
 
-The parts are phantoms, planted, real, peer and channels. All but the first and last need real images, and
+The parts are phantoms, real, peer and channels. All but the first and last need real images, and
 peer needs cp-measure.
 """
 
@@ -24,7 +24,6 @@ from voxlex.study.planning import make_plan, spacing_of
 # The tests run smaller versions of the same trials.
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import known_values as known
-from support.plantings import FAMILIES, Planting
 
 SHOWN = {
     "hela3d": ("spot count", "spot size", "share in spots", "fibre length", "share in fibres"),
@@ -32,13 +31,6 @@ SHOWN = {
     "translocation": ("cell count", "object size", "Pearson's correlation (FKHR-GFP, DNA)"),
     "cycloheximide": ("object size", "mean brightness (actin)", "fibre length (actin)", "spot count (DNA)"),
 }
-PLANTED_IN = (
-    ("cycloheximide", 0),
-    ("cycloheximide", 1),
-    ("cell-cycle", 1),
-    ("embryo-nuclei", 0),
-    ("hela3d", 0),
-)
 
 
 def load(name, most=None):
@@ -70,24 +62,6 @@ def phantoms():
             cells = ["" if not w else f"{w[0]:+.0%}" if w[1] else f"{w[0]:.1f} for 0" for w in worst]
             rows.append([phantom.__name__.replace("_", " "), name, *cells])
     print_table(["Phantom", "Measure", "2D", "3D"], rows)
-
-
-def planted():
-    """The measure that moves most, in SDs of the cells, when a change is planted in 40 real cells."""
-    rows, random = [], np.random.default_rng(0)
-    for name, channel in PLANTED_IN:
-        plan, _, volumes = load(name, 40)
-        listed, before, cells = columns(plan), pd.DataFrame(measured(volumes, plan)), []
-        for family in FAMILIES:
-            changed = (getattr(Planting(volume, channel, random), family)() for volume in volumes)
-            after = pd.DataFrame(measured(changed, plan))
-            effects = (after.mean() - before.mean()) / np.sqrt((after.var() + before.var()) / 2)
-            effects = effects[(before.notna().mean() > 0.7) & (after.notna().mean() > 0.7)]
-            top = listed[index := effects.abs().idxmax()]
-            right = (top.family, top.channels) == (family, (plan.channels[channel],)) and effects[index] > 0
-            cells.append(f"{'✓' if right else '✗'} {top.measure} {effects[index]:+.1f}")
-        rows.append([name + f", {plan.channels[channel]}" * (len(plan.channels) > 1), *cells])
-    print_table(["Cells", *FAMILIES], rows)
 
 
 def real():
@@ -159,7 +133,7 @@ def channels():
 
 
 if __name__ == "__main__":
-    for part in (phantoms, planted, real, peer, channels):
+    for part in (phantoms, real, peer, channels):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()
             print()

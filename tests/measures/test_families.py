@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import color, measure
 from support import known_values as known
 from support.known_values import Canvas, measured
@@ -60,6 +61,21 @@ def test_agreement_with_scikit_image(dimensions):
     assert ours["Pearson's correlation (A, B)"] == pytest.approx(pearson, abs=1e-4)
     manders = measure.manders_coloc_coeff((first - known.OFFSET).clip(0), second > known.OFFSET + 150, mask)
     assert ours["Manders' overlap (A, B)"] == pytest.approx(manders, rel=0.06)
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_the_correlation_of_detail_sees_spots_and_not_a_smooth_signal(dimensions):
+    volume, plan = known.overlapping(Canvas(dimensions))[0]
+    random, slope = np.random.default_rng(0), np.linspace(0, 300, volume.shape[2], dtype=np.float32)
+    own, other = ndimage.gaussian_filter(
+        300 * (random.random((2, *volume.shape)) < 0.004), (0, 0, 1, 1), output="f4"
+    )
+    together, apart = (
+        measured(replace(volume, data=np.stack(pair)), plan)
+        for pair in ((own + slope, own + slope[::-1]), (own + slope, other + slope))
+    )
+    assert together["correlation of detail (A, B)"] > 0.6 > 0.35 > apart["correlation of detail (A, B)"]
+    assert together["Pearson's correlation (A, B)"] < 0 < 0.9 < apart["Pearson's correlation (A, B)"]
 
 
 @pytest.mark.parametrize("masked", [True, False])

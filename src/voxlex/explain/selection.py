@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from voxlex.core.channels import dna_channel
 from voxlex.measures import Column
 
 MOST_STATED = 5
@@ -12,6 +13,7 @@ MOST_STATED = 5
 # A cell that grows or stretches takes its structures with it, so size and shape come sooner.
 FAMILY_WEIGHTS = {"size": 1.4, "shape": 1.4, "granularity": 0.4, "colocalisation": 0.7}
 LATER_IN_FAMILY = 0.6  # A family's first measure is its plainest.
+WITH_DNA = 0.5  # Colocalisation with DNA is a roundabout way to say "in the nucleus".
 STRUCTURES = ("spots", "fibres", "holes")
 LEAST_COVERAGE = 0.5
 LEAST_STRENGTH, LEAST_BESIDE_FIRST = 0.15, 0.25
@@ -59,13 +61,12 @@ class Selection:
 
     def _weights(self) -> np.ndarray:
         firsts = {column.family: column.measure for column in reversed(self.columns)}
-        return np.array(
-            [
-                FAMILY_WEIGHTS.get(each.family, 1)
-                * (1 if firsts[each.family] == each.measure else LATER_IN_FAMILY)
-                for each in self.columns
-            ]
-        )
+        weights = np.array([FAMILY_WEIGHTS.get(each.family, 1.0) for each in self.columns])
+        for place, each in enumerate(self.columns):
+            weights[place] *= 1 if firsts[each.family] == each.measure else LATER_IN_FAMILY
+            if each.family == "colocalisation" and "compartment" in firsts:
+                weights[place] *= 1 if dna_channel(each.channels) is None else WITH_DNA
+        return weights
 
     def _follows(self, place: int, chosen: list[int]) -> bool:
         """Whether it would only say again what has been said."""

@@ -10,6 +10,7 @@ from voxlex.measures.pyramid import LEVELS, Grid, Levels, Octave, make_octaves, 
 from voxlex.measures.ridges import find_ridges
 
 _FLOOR, _HIGH = 0.03, 0.998  # Shares of the smoothed voxels.
+_DETAIL_VOXELS = 2**16
 _NOISE_SDS = 6  # From the floor, which itself lies two SDs into the smoothed noise.
 _SMOOTHED_NOISE = 0.28  # What the first octave leaves of white noise, at most.
 
@@ -27,6 +28,8 @@ class Channel:
         The SD of a voxel's noise.
     granularity
         Where there is signal, the SD of the finest band over the mean, without outliers and noise.
+    detail
+        That band, at the same voxels in every channel.
     """
 
     def __init__(self, data: np.ndarray, offset: float, grids: list[Grid], largest: float) -> None:
@@ -41,6 +44,7 @@ class Channel:
         self.noise, self._dark_noise = float(noise[-1]), float(noise[0])
         levels = Levels(self.floor, span, noise, robust_sd(ordered))
         self.granularity = _granularity(octaves[0], levels)
+        self.detail = octaves[0].band.ravel()[:: (data.size // _DETAIL_VOXELS + 1) | 1].copy()
         ridges = find_ridges(octaves, levels)
         self.spots = find_bodies(data, octaves, levels, largest, sign=1, fibres=ridges.picture)
         self.holes = find_bodies(data, octaves, levels, largest, sign=-1)

@@ -37,12 +37,26 @@ colocalisation = partial(
 )
 def pearson(volume: Volume, plan: Plan) -> np.ndarray:
     scene = scene_of(volume, plan)
-    values = np.array([each.data[scene.support] for each in scene.channels])
+    return _correlations(np.array([each.data[scene.support] for each in scene.channels]))
+
+
+@colocalisation(
+    "correlation of detail",
+    definition="The correlation of two channels' spots, fibres and edges, without their smooth signal.",
+    higher="more colocalisation of the fine structures in {channel} and {other}",
+    lower="less colocalisation of the fine structures in {channel} and {other}",
+    pairs=combinations,
+)
+def detail_correlation(volume: Volume, plan: Plan) -> np.ndarray:
+    return _correlations(np.array([each.detail for each in scene_of(volume, plan).channels]))
+
+
+def _correlations(values: np.ndarray) -> np.ndarray:
     values -= values.mean(axis=1, keepdims=True)
     values /= np.abs(values).max(axis=1, keepdims=True)
     products = values @ values.T
     norms = np.sqrt(products.diagonal())
-    return np.array([products[a, b] / (norms[a] * norms[b]) for a, b in combinations(range(len(values)), 2)])
+    return (products / np.outer(norms, norms))[np.triu_indices(len(values), 1)]
 
 
 @colocalisation(

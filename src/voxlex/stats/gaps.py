@@ -99,7 +99,7 @@ def _least_p_by_chance(units: np.ndarray, held: np.ndarray, seed: int) -> np.nda
     """
     rows, groups = units[held], np.nonzero(held)[1]
     rows = np.nan_to_num(rows - np.nanmean(rows, axis=0))
-    sets = np.unique(np.where(held.all(axis=0)[groups], groups, -1), return_inverse=True)[1]
+    sets = np.unique(np.where(held[0, groups] & held[1, groups], groups, -1), return_inverse=True)[1]
     rows, dimensions = rows - means_by(rows, sets)[sets], len(rows) - sets.max() - 1
     if dimensions < 2 or not rows.any():
         return np.ones(ROTATIONS)
