@@ -58,7 +58,9 @@ def test_planted_spots_are_stated_first_in_their_channel_against_the_control(res
     assert first["direction"] == "higher" and first["mean"] == pytest.approx(5, rel=0.1)
     assert first["interval"][0] < first["mean"] - first["control_mean"] < first["interval"][1]
     assert first["p_value"] < 0.001 and first["q_value"] < 0.001 and result.explained_share > 0.9
-    assert len(result.differences) <= 3 and all("GFP" in each["channels"] for each in result.differences)
+    assert all("GFP" in each["channels"] for each in result.differences)
+    restated = {"spot density (GFP)", "share in spots (GFP)", "granularity (GFP)", "unevenness (GFP)"}
+    assert not restated & {each["measure"] for each in result.differences}
     assert "Compared with 'WT', '<b>KO' cells have more spots in GFP (5" in result.results_text
     assert "n = 6 and 6 replicates" in result.results_text
 

@@ -6,18 +6,19 @@ import numpy as np
 import pandas as pd
 
 from voxlex.core.channels import dna_channel
-from voxlex.measures import Column
+from voxlex.measures import MEASURES, Column
 
 MOST_STATED = 5
 # Added spots or fibres move the general measures just as much, so those must separate better to be stated.
 # A cell that grows or stretches takes its structures with it, so size and shape come sooner.
 FAMILY_WEIGHTS = {"size": 1.4, "shape": 1.4, "granularity": 0.4, "colocalisation": 0.7}
-LATER_IN_FAMILY = 0.6  # A family's first measure is its plainest.
+LATER_IN_FAMILY = 0.6  # A family's first measure is its plainest, and so is any count.
 WITH_DNA = 0.5  # Colocalisation with DNA is a roundabout way to say "in the nucleus".
 STRUCTURES = ("spots", "fibres", "holes")
 LEAST_COVERAGE = 0.5
 LEAST_STRENGTH, LEAST_BESIDE_FIRST = 0.15, 0.25
 ALIKE = 0.65
+FULLY_APART = 3.5  # Standard deviations.
 
 
 class Selection:
@@ -50,9 +51,17 @@ class Selection:
     def choose(self, allowed: np.ndarray, most: int = MOST_STATED) -> list[int]:
         """The places of the most telling of the allowed columns, none of which follows from those before."""
         strengths = np.abs(self.effects) * self._weights() * allowed * (self._coverage >= LEAST_COVERAGE)
+        # Once a family's plainest measure parts the conditions fully, no other of them can do better.
+        plainest: dict[tuple, int] = {}
+        for place, column in enumerate(self.columns):
+            first = plainest.setdefault((column.family, column.channels), place)
+            if strengths[first] and abs(self.effects[first]) >= FULLY_APART:
+                strengths[first] = max(strengths[first], strengths[place])
         chosen: list[int] = []
         for place in np.argsort(-strengths, kind="stable").tolist():
-            least = max(LEAST_STRENGTH, LEAST_BESIDE_FIRST * min(strengths.max(), 4)) if chosen else 0
+            least = (
+                max(LEAST_STRENGTH, LEAST_BESIDE_FIRST * min(strengths.max(), FULLY_APART)) if chosen else 0
+            )
             if len(chosen) == most or strengths[place] <= least:
                 break
             if not self._follows(place, chosen):
@@ -63,7 +72,11 @@ class Selection:
         firsts = {column.family: column.measure for column in reversed(self.columns)}
         weights = np.array([FAMILY_WEIGHTS.get(each.family, 1.0) for each in self.columns])
         for place, each in enumerate(self.columns):
-            weights[place] *= 1 if firsts[each.family] == each.measure else LATER_IN_FAMILY
+            weights[place] *= (
+                1
+                if firsts[each.family] == each.measure or MEASURES[each.measure].unit == "{each}"
+                else LATER_IN_FAMILY
+            )
             if each.family == "colocalisation" and "compartment" in firsts:
                 weights[place] *= 1 if dna_channel(each.channels) is None else WITH_DNA
         return weights
@@ -71,14 +84,21 @@ class Selection:
     def _follows(self, place: int, chosen: list[int]) -> bool:
         """Whether it would only say again what has been said."""
         column = self.columns[place]
-        families = [
-            self.columns[at].family for at in chosen if set(self.columns[at].channels) == set(column.channels)
-        ]
-        if families.count(column.family) >= (2 if column.family in (*STRUCTURES, "shape") else 1):
+        said = [self.columns[at] for at in chosen if set(self.columns[at].channels) == set(column.channels)]
+        kin = [each for each in said if each.family == column.family]
+        if len(kin) >= (2 if column.family in (*STRUCTURES, "shape") else 1):
             return True
-        if column.family == "granularity" and set(families) & set(STRUCTURES):
+        # Of a structure, one statement says how much there is. The other can only say what it is like.
+        if (
+            kin
+            and column.family in STRUCTURES
+            and not any(MEASURES[each.measure].weight for each in (*kin, column))
+        ):
+            return True
+        if column.family == "granularity" and any(each.family in STRUCTURES for each in said):
             return True
         shared = self._correlations[chosen, place]
         slopes = np.linalg.solve(self._correlations[np.ix_(chosen, chosen)], shared)
-        predicted = slopes @ self.effects[chosen] / self.effects[place]
+        effects = self.effects.clip(-FULLY_APART, FULLY_APART)
+        predicted = slopes @ effects[chosen] / effects[place]
         return bool(slopes @ shared >= ALIKE**2 or predicted >= 0.6)

@@ -8,7 +8,7 @@ import numpy as np
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume
 
-STAINS = ("blue nuclear stain", "pink stain", "brown stain")
+STAINS = ("blue nuclear stain", "pink stain", "orange-brown stain")
 # The red, green and blue optical densities of haematoxylin, eosin and DAB.
 DENSITIES = np.array([(0.65, 0.70, 0.29), (0.07, 0.99, 0.11), (0.27, 0.57, 0.78)])
 _UNMIXING = (-np.linalg.inv(DENSITIES).T / np.log(10)).astype(np.float32)

@@ -65,7 +65,7 @@ def measure_gaps(
         errors, freedom = _errors(units - means[:, None], counts)
         # A few replicates can agree by luck, above all in counts, but hardly better than their samples allow.
         sampling = np.sqrt((np.nansum(scatter / counts, axis=1) / replicates**2).sum(axis=0))
-        errors = np.fmax(errors, np.fmax(0.75 * sampling, 1e-6 * np.abs(means).sum(axis=0)))
+        errors = np.fmax(errors, np.fmax(0.75 * sampling, _one_step_off(values, counts)))
         t = np.nan_to_num(np.abs(means[1] - means[0]) / errors)
     freedom = np.where(replicates.min(axis=0) > 1, freedom, np.nan)
     alone, tested = 2 * stdtr(freedom, -t), np.isfinite(freedom)
@@ -77,6 +77,13 @@ def measure_gaps(
     level = np.clip(least[max(0, int(each * ROTATIONS) - 1)], each / max(1, tested.sum()), each)
     margins = -stdtrit(freedom, level / 2) * errors
     return Gaps(means, replicates, np.nansum(counts, axis=1).astype(int), margins, alone, adjusted)
+
+
+def _one_step_off(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Where all samples of a side have the same count, the next one might still have had another."""
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    smallest = steps.min(axis=0, where=steps > 0, initial=np.inf)
+    return np.nan_to_num(smallest, posinf=0) * np.linalg.norm(1 / np.nansum(counts, axis=1), axis=0)
 
 
 def _errors(deviations: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
