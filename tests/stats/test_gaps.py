@@ -69,6 +69,16 @@ def test_all_intervals_hold_together(design):
     assert np.mean(held) > 0.98 and np.all(held, axis=1).mean() > 0.85
 
 
+def test_levelled_batches_give_the_test_of_a_block_design():
+    labels, batches = np.tile([0, 0, 1, 1], 3), np.arange(3).repeat(4)
+    values = np.random.default_rng(0).normal(size=12) + 5 * batches + labels
+    terms = np.column_stack([labels, np.eye(3)[batches]])
+    slopes, [squares], *_ = np.linalg.lstsq(terms, values)
+    t = slopes[0] / np.sqrt(squares / 8 * np.linalg.inv(terms.T @ terms)[0, 0])
+    gaps = measure_gaps((values - slopes[1:][batches])[:, None], labels == 1, np.arange(12), batches=3)
+    assert gaps.p_alone[0] == pytest.approx(2 * stats.t.sf(abs(t), 8))
+
+
 def test_one_measure_among_many_is_found_beside_a_silent_pattern():
     (labels, groups), rng = lay_out(DESIGNS["unpaired, 4 against 4"]), np.random.default_rng(0)
     vectors, values = measures(labels, groups, rng), measures(labels, groups, rng)

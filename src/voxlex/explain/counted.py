@@ -10,6 +10,7 @@ from voxlex.core.text import number
 from voxlex.core.volume import Volume
 from voxlex.explain.differences import Differences
 from voxlex.explain.loading import PICTURE_SIDE, load_sample
+from voxlex.explain.wording import per
 from voxlex.features.describing import Described
 from voxlex.imaging.pictures import Picture, under_one_contrast
 from voxlex.measures import overlay
@@ -17,6 +18,7 @@ from voxlex.measures.table import entries
 
 SHOWN_A_SIDE = 2
 MOST_PICTURED = 15
+FIELD_PIXELS = 224  # In a wider view, the outlines would hide the cells.
 # A projection would fill in holes, and lay the rim over the centre.
 PROJECTED = ("size", "shape", "brightness", "spots", "fibres")
 
@@ -46,11 +48,11 @@ def _pictures(described: Described, differences: Differences, row: Any) -> list[
         for index, value in nearest.drop_duplicates("group")["value"][:SHOWN_A_SIDE].items():
             volume = load_sample(described, index).volume
             counted = overlay(column, volume, plan)
-            planes = _planes(volume, counted, column.family)
-            data = volume.data[channels or slice(None), planes]
-            views.append(Volume(data, None if volume.mask is None else volume.mask[planes], volume.spacing))
-            outlines.append(None if counted is None else counted[planes])
-            captions.append(f"{name}\n{number(value)} {column.unit}".strip())
+            box = (_planes(volume, counted, column.family), *_middle(volume))
+            data = volume.data[channels or slice(None), *box]
+            views.append(Volume(data, None if volume.mask is None else volume.mask[box], volume.spacing))
+            outlines.append(None if counted is None else counted[box])
+            captions.append(f"{name}\n{number(value)} {per(column.unit)}".strip())
     pictures = under_one_contrast(views, outlines, rgb=plan.rgb, unit=plan.unit, size=PICTURE_SIDE)
     return [replace(picture, caption=caption) for picture, caption in zip(pictures, captions, strict=True)]
 
@@ -63,3 +65,8 @@ def _planes(volume: Volume, counted: np.ndarray | None, family: str) -> slice:
     )
     widest = np.flatnonzero(areas == areas.max())
     return slice(middle := widest[len(widest) // 2], middle + 1)
+
+
+def _middle(volume: Volume) -> list[slice]:
+    margins = (max(0, size - FIELD_PIXELS) // 2 * (volume.mask is None) for size in volume.shape[1:])
+    return [slice(margin, -margin or None) for margin in margins]

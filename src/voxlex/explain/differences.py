@@ -36,7 +36,7 @@ class Contrast:
     samples, treated, groups
         For each: its index in the study, whether it is the condition's, and its replicate.
     values
-        (samples, columns), less any drift between batches.
+        (samples, columns), less any drift between the `batches`.
     """
 
     condition: str
@@ -45,6 +45,7 @@ class Contrast:
     treated: np.ndarray
     groups: np.ndarray
     values: np.ndarray
+    batches: int = 1
 
 
 class Differences:
@@ -125,7 +126,14 @@ class Differences:
         ]
 
     def _test(self, contrast: Contrast, effects: np.ndarray, among: int, seed: int) -> pd.DataFrame:
-        gaps = measure_gaps(contrast.values, contrast.treated, contrast.groups, among=among, seed=seed)
+        gaps = measure_gaps(
+            contrast.values,
+            contrast.treated,
+            contrast.groups,
+            among=among,
+            batches=contrast.batches,
+            seed=seed,
+        )
         difference, columns = gaps.differences, self.columns
         return pd.DataFrame(
             {

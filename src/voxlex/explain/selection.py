@@ -18,7 +18,7 @@ STRUCTURES = ("spots", "fibres", "holes")
 LEAST_COVERAGE = 0.5
 LEAST_STRENGTH, LEAST_BESIDE_FIRST = 0.15, 0.25
 ALIKE = 0.65
-FULLY_APART = 3.5  # Standard deviations.
+FULLY_APART = 3.0  # Standard deviations.
 
 
 class Selection:

@@ -1,6 +1,7 @@
 """Stated differences in the sentences of a Results section."""
 
 import math
+import re
 from typing import Any
 
 from voxlex.core.text import listed, p_text
@@ -72,3 +73,8 @@ def explained_sentence(share: float, count: int) -> str:
     amount = "all" if share >= 0.995 else f"{share:.0%}"
     sentence = f"{subject} {amount} of the model's separation of the conditions"
     return sentence + (", so most of what it sees has no name here." if share < LITTLE_EXPLAINED else ".")
+
+
+def per(unit: str) -> str:
+    """A unit as it reads outside a sentence: "per cell" for "a cell"."""
+    return re.sub("^an? ", "per ", unit)

@@ -16,6 +16,7 @@ CHANNEL_COLOURS = {"green": "#00ff00", "magenta": "#ff00ff", "cyan": "#00c8ff", 
 OUTSIDE_MASK = 0.6
 MASK_LINE = "#59626e"
 REGION_LINE = "#ff1fb4"
+COUNTED_LINE = "#00e5ff"  # It must show on magenta channels and on pink stains.
 MOST_BRIGHTENING = 50
 PATCH_SIDE = 112
 DETAIL_PIXELS = 32
@@ -90,7 +91,9 @@ def under_one_contrast(
     projections = [_projected(volume) for volume in volumes]
     limits = _widest([_limits(*each, rgb) for each in projections])
     return [
-        _outlined(_colours(data, limits, rgb)[0], volume, region, size=size, unit=unit, width=1)
+        _outlined(
+            _colours(data, limits, rgb)[0], volume, region, size=size, unit=unit, line=(COUNTED_LINE, 1)
+        )
         for (data, _), volume, region in zip(projections, volumes, regions, strict=True)
     ]
 
@@ -114,10 +117,10 @@ def _outlined(
     size: int,
     unit: str,
     caption: str = "",
-    width: int = 2,
+    line: tuple[str, int] = (REGION_LINE, 2),
 ) -> Picture:
     picture = _fitted(colours, volume, size)
-    for area, colour, thickness in ((volume.mask, MASK_LINE, 1), (regions, REGION_LINE, width)):
+    for area, colour, thickness in ((volume.mask, MASK_LINE, 1), (regions, *line)):
         if area is not None:
             picture.paste(colour, mask=_outline(area.max(axis=0), picture.size, thickness))
     return _square(picture, max(np.multiply(volume.shape, volume.spacing)[1:]), unit, caption)

@@ -9,9 +9,9 @@ import numpy as np
 from voxlex.core.plan import Plan
 from voxlex.core.sample import Study
 from voxlex.core.text import p_text, shorten
-from voxlex.explain.counted import PROJECTED
+from voxlex.explain.counted import FIELD_PIXELS, PROJECTED
 from voxlex.explain.differences import Differences
-from voxlex.explain.wording import amounts, phrase
+from voxlex.explain.wording import amounts, per, phrase
 from voxlex.imaging.pictures import Picture, channel_key
 from voxlex.report import plots
 from voxlex.report.elements import Axes, Beside, Details, Element, Figure, Gallery, Table
@@ -42,6 +42,7 @@ def difference_elements(
     for number, row in enumerate(rows, 1):
         column, contrast = differences.columns[row.place], differences.contrasts[row.condition]
         key = plots.superplot_key(contrast.treated, contrast.groups, study.unit)
+        key += " The batches were brought to one level." * (contrast.batches > 1)
         figure = Figure(f"difference_{number}", partial(_draw, differences, row, study), key, (2.9, 3.0))
         view = "Maximum projections" if row.family in PROJECTED else "Single planes"
         hues = (
@@ -51,7 +52,10 @@ def difference_elements(
         )
         legend = (
             f"{column.definition} {plan.noun.capitalize()}s nearest each median are shown under one "
-            f"contrast, and what was measured is outlined in pink. {f'{view}. ' * plan.volumetric}{hues}"
+            f"contrast, and what was measured is outlined in cyan. {f'{view}. ' * plan.volumetric}{hues}"
+        )
+        legend += " Of a large field, only the middle is shown." * (
+            not plan.masked and max(plan.shape[1:]) > FIELD_PIXELS
         )
         title = f"{row.condition}: {phrase(differences, row)} ({amounts(row)})"
         elements.append(Beside(title, figure, Gallery(pictures[row.Index], width=160), legend))
@@ -83,5 +87,5 @@ def _draw(differences: Differences, row: Any, study: Study, axes: Axes) -> None:
         classes=classes,
         hues=[palette[study.classes.index(name)] for name in classes],
     )
-    axes.set_ylabel(f"{shorten(row.measure, 40)}\n{row.unit}".strip())
+    axes.set_ylabel(f"{shorten(row.measure, 40)}\n{per(row.unit)}".strip())
     axes.set_title(p_text(row.p_value) if differences.tested else "", fontsize=9, fontweight="normal")

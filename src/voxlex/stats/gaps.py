@@ -39,7 +39,13 @@ class Gaps:
 
 
 def measure_gaps(
-    values: np.ndarray, treated: np.ndarray, groups: np.ndarray, *, among: int = 1, seed: int = 0
+    values: np.ndarray,
+    treated: np.ndarray,
+    groups: np.ndarray,
+    *,
+    among: int = 1,
+    batches: int = 1,
+    seed: int = 0,
 ) -> Gaps:
     """A t test of the replicates' means: with each side's own variance, or paired where they hold both sides.
 
@@ -51,6 +57,8 @@ def measure_gaps(
         (samples,) booleans, and integers.
     among
         How many conditions are compared with the control in all.
+    batches
+        How many were fitted to these values and brought to one level, which has used up some scatter.
     """
     names, groups = np.unique(groups, return_inverse=True)
     by_unit = pd.DataFrame(values).groupby(treated * len(names) + groups)
@@ -63,6 +71,8 @@ def measure_gaps(
     with np.errstate(divide="ignore", invalid="ignore"):
         means = np.nansum(units, axis=1) / replicates
         errors, freedom = _errors(units - means[:, None], counts)
+        left = 1 - (batches - 1) / (replicates.sum(axis=0) - 2).clip(1)
+        errors, freedom = errors / np.sqrt(left), np.where(left > 0, freedom * left, np.nan)
         # A few replicates can agree by luck, above all in counts, but hardly better than their samples allow.
         sampling = np.sqrt((np.nansum(scatter / counts, axis=1) / replicates**2).sum(axis=0))
         errors = np.fmax(errors, np.fmax(0.75 * sampling, _one_step_off(values, counts)))
@@ -82,7 +92,7 @@ def measure_gaps(
 def _one_step_off(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Where all samples of a side have the same count, the next one might still have had another."""
     steps = np.diff(np.sort(values, axis=0), axis=0)
-    smallest = steps.min(axis=0, where=steps > 0, initial=np.inf)
+    smallest = steps.min(axis=0, where=steps > 1e-6 * np.fmax.reduce(np.abs(values)), initial=np.inf)
     return np.nan_to_num(smallest, posinf=0) * np.linalg.norm(1 / np.nansum(counts, axis=1), axis=0)
 
 

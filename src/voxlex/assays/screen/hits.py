@@ -67,20 +67,20 @@ class Shifts:
         vectors = self.vectors[rows] - drift.astype(np.float32)[of_sample]
         return pair, technical_check(pair, self.encoding, vectors, self.settings.seed)
 
-    def contrasts(self, names: Sequence[str], values: np.ndarray) -> list[Contrast]:
-        """Measures (samples, columns) of each condition and its controls, with all batches at one level."""
-        layout, control = self.layout, self.classes[self.layout.control]
-        replicates = layout.replicate_of_sample
-        # What is missing from a replicate is taken to be as in the rest of it, or else as in the study.
-        filled = pd.DataFrame(values).fillna(pd.DataFrame(values).groupby(replicates).transform("mean"))
-        filled = filled.fillna(filled.median()).to_numpy()
-        drift = (means_by(filled, replicates) - layout.normalise(filled))[replicates]
-        contrasts = []
-        for name in names:
-            rows, treated, groups = self._pair(name)
-            levelled = values[rows] - drift[rows] + drift[rows].mean(axis=0)
-            contrasts.append(Contrast(name, control, rows, treated, groups, levelled))
-        return contrasts
+    def contrast(self, name: str, values: np.ndarray) -> Contrast:
+        """Measures (samples, columns) of a condition and its controls, with their batches at one level."""
+        (rows, treated, groups), layout = self._pair(name), self.layout
+        replicates, of_sample = np.unique(layout.replicate_of_sample[rows], return_inverse=True)
+        # Groups that hold their own controls are compared in pairs, which needs no levelling.
+        shares = np.ones((len(replicates), 1)) if layout.paired else layout.shares[replicates]
+        shares = shares[:, shares.any(axis=0)]
+        means = pd.DataFrame(values[rows]).groupby(of_sample).mean()
+        terms = np.column_stack([means_by(treated, of_sample), shares])
+        drift = shares @ np.linalg.lstsq(terms, means.fillna(means.mean()).fillna(0))[0][1:]
+        levelled = (
+            values[rows] - (drift - drift.mean(axis=0))[of_sample] if shares.shape[1] > 1 else values[rows]
+        )
+        return Contrast(name, self.classes[layout.control], rows, treated, groups, levelled, shares.shape[1])
 
     def _pair(self, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The samples of a condition and its controls, which are the condition's, and their groups."""

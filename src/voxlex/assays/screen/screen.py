@@ -139,7 +139,7 @@ class Screen(Experiment):
     @result("differences")
     def compared(self) -> Differences | None:
         """What differs in each hit. Each is its own question, since the screen has already picked it."""
-        contrasts = self.shifts.contrasts(self.hits, self.measured.values)
+        contrasts = [self.shifts.contrast(name, self.measured.values) for name in self.hits]
         return (
             Differences(self.measured.columns, contrasts, apart=True, seed=self.settings.seed)
             if contrasts
