@@ -91,7 +91,7 @@ def test_half_the_exposure_differs_in_brightness_only():
         1,
     )
     assert found.beyond.answer == "not beyond" and found.beyond.brightness
-    assert "shorter exposure give the same pixels" in found.sentences(CLASSES, ["1"])[1]
+    assert "shorter exposure give the same pixels" in " ".join(found.sentences(CLASSES, ["1"]))
 
 
 def test_an_artefact_in_one_class_does_not_hide_a_true_difference_in_another():

@@ -170,6 +170,12 @@ def stripes(volume: Volume, strength: np.ndarray, rng: Generator) -> np.ndarray:
     return volume.data + 0.03 * strength * _span(volume) * rows
 
 
+def ripple(volume: Volume, strength: np.ndarray, rng: Generator) -> np.ndarray:
+    """Interference: waves of one period, shared by all channels."""
+    wave = np.sin(2 * np.pi * (np.arange(volume.shape[1]) / rng.uniform(3, 8) + rng.random()))
+    return volume.data + 0.04 * strength * _span(volume) * wave[:, None].astype(np.float32)
+
+
 def hot_pixels(volume: Volume, strength: np.ndarray, rng: Generator) -> np.ndarray:
     hit = rng.random(volume.data.shape, np.float32) < 0.004 * strength
     dead = rng.random(volume.data.shape, np.float32) < 0.3
@@ -208,6 +214,7 @@ def artefacts_for(plan: Plan) -> list[Artefact]:
             "compression", colour_compression if plan.rgb else compression, (acquisition.block_artefacts,)
         ),
         blatant("stripes", stripes, (acquisition.stripes,)),
+        blatant("stripes", ripple, (acquisition.stripes,)),
         blatant("hot pixels", hot_pixels, (acquisition.hot_pixels,)),
         *(
             blatant("shading", partial(shading, axis=axis, sign=sign), (tilt,), sign)

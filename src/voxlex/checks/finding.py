@@ -36,7 +36,7 @@ class Technical:
     Attributes
     ----------
     accounted
-        Whether it could, so that the verdict is "possibly technical". It is false for the cause "exposure".
+        Whether it could, so that the verdict is "possibly technical". It is false if `brightness_only`.
     pair, examples
         The two classes that differ most, which were probed, and a typical sample of each.
     share
@@ -51,6 +51,8 @@ class Technical:
         Of the classes, once the probes' directions are removed.
     other_pair
         Two classes that differ in another way, although `pair` is accounted for.
+    brightness_only
+        Whether a dimmer class's noise accounts for the pattern: "different", in nothing but brightness.
     beyond
         The answer on size and brightness, in agreement with all this.
     """
@@ -86,7 +88,7 @@ class Technical:
         if self.cause is None or self.affected is None:
             return [
                 "Blur, noise, saturation, compression and the other imaging artefacts that were tried do not "
-                f"account for {difference}: added to the images, they reproduce {self.share:.0%} of it.",
+                f"account for {difference.replace(' in pattern', '')}: added to the images, they reproduce {self.share:.0%} of it.",
                 *files,
             ]
         state, remedy = CAUSES[self.cause]
@@ -94,22 +96,26 @@ class Technical:
         looks = f"beside '{other}', '{affected}' looks as if it {state}"
         reproduced = f"Artefacts added to the images reproduce {self.share:.0%} of {difference}."
         measured = [f"The measured {shift.describe(classes, channels)}." for shift in self.measures[:1]]
+        left = (
+            f"{self.left_share:.0%} is left, with {p_text(self.left_p_value)} once the artefacts are removed"
+        )
+        doubt = [f"{left}; an imperfect imitation can leave that much, and so can biology."]
+        doubt *= self.left_p_value <= ALPHA
         if self.brightness_only:
             return [
                 f"'{affected}' is dimmer than '{other}', and the extra noise of a dimmer image reproduces "
                 f"{self.share:.0%} of {difference}, so no pattern is claimed beyond the brightness.",
+                *doubt,
                 "Less of the stained molecule and a shorter exposure give the same pixels.",
                 f"{remedy}: if so, the amount of stain differs.",
                 *files,
             ]
-        left = f"{self.left_share:.0%} is left, with {p_text(self.left_p_value)} once they are removed"
         if self.accounted:
-            doubt = [f"{left}; an imperfect imitation can leave that much, and so can biology."]
             return [
                 f"The difference may come from how the images were taken: {looks}.",
                 *measured,
                 reproduced,
-                *doubt * (self.left_p_value <= ALPHA),
+                *doubt,
                 *files,
                 f"{remedy}; then compare them again.",
             ]

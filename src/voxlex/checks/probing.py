@@ -58,21 +58,22 @@ class Response:
     def seen(self, witness: Measure) -> float:
         """By how many standard errors a measure differs in the way that the probe moves it."""
         place = ACQUISITION.index(witness)
-        return float(self.probe.gap[place] @ self.change[place]) / self._made(witness)
+        return float(self.probe.gap[place] @ self.change[place]) / self.made(witness)
 
-    def _made(self, witness: Measure) -> float:
+    def made(self, witness: Measure) -> float:
+        """By how many the probe moves it."""
         return max(float(np.linalg.norm(self.change[ACQUISITION.index(witness)])), _NONE)
 
     @property
     def refuted(self) -> bool:
         """Whether a measure that this artefact would clearly have moved is as it was."""
         witnesses = self.probe.artefact.witnesses[1:]
-        return any(self.seen(each) < min(DOUBT, self._made(each) - 1.5 * DOUBT) for each in witnesses)
+        return any(self.seen(each) < min(DOUBT, self.made(each) - 1.5 * DOUBT) for each in witnesses)
 
     @property
     def limit(self) -> float:
         """How many times this probe the measures allow."""
-        most = min((self.seen(each) + DOUBT) / self._made(each) for each in self.probe.artefact.witnesses)
+        most = min((self.seen(each) + DOUBT) / self.made(each) for each in self.probe.artefact.witnesses)
         return max(_NONE, SLACK * most * (self.likeness >= 0))
 
     @property
@@ -82,6 +83,13 @@ class Response:
             np.sign(z) * np.sqrt((np.abs(z) - DOUBT).clip(0)) for z in (self.change, self.probe.gap)
         )
         return float((made * seen).sum() / max(np.linalg.norm(made) * np.linalg.norm(seen), 1e-12))
+
+    @property
+    def unmistakable(self) -> bool:
+        """Whether the measures alone show the artefact. Black pixels do not: a sparse stain has them too."""
+        artefact = self.probe.artefact
+        marked = artefact.blatant and artefact.cause != "background"
+        return marked and self.likeness >= ALIKE and self.seen(artefact.witnesses[0]) >= 20
 
     def tuned(self, wanted: float) -> Probe:
         """The probe at `wanted` times its strength, or as near to that as each channel's measure allows."""
@@ -104,7 +112,8 @@ def search(
         gap = np.linalg.norm(means[probe.target] - means[probe.source]) + 1e-12
         move = np.linalg.norm(response.moves.means()) + 1e-12
         cosine = (products[-1, probe.target] - products[-1, probe.source]) / gap / move
-        score = cosine * min(1, response.limit * move / gap) ** 0.5 + 0.3 * response.likeness
+        seen = response.seen(probe.artefact.witnesses[0]) > DOUBT
+        score = cosine * min(1, response.limit * move / gap) ** 0.5 + 0.3 * seen * response.likeness
         return score, response.tuned(gap / move)
 
     responses: list[Response] = []
@@ -124,11 +133,12 @@ def is_credible(response: Response, model: LinearModel, pair: tuple[int, int]) -
     seen = response.seen(artefact.witnesses[0])
     if response.refuted:
         return False
-    if seen < 3 and likeness < ALIKE:
-        return alone >= 0.8
     if artefact.cause == "contrast":
         # A stain that gathers or spreads looks much like a curve, so more is asked.
-        return alone >= 0.65 or likeness >= ALIKE
+        return likeness >= ALIKE or (seen >= 3 and alone >= 0.65)
+    if seen < 3 and likeness < ALIKE:
+        blind = response.made(artefact.witnesses[0]) < 2.5
+        return alone >= (0.6 if blind else 0.75)
     return alone >= 0.5 or likeness >= ALIKE / 2 or seen >= 10
 
 

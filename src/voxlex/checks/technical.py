@@ -25,7 +25,7 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Like the built-in `map`, perhaps on several threads."""
 
 # Shares of the difference. Probes only resemble real artefacts, so they leave a part even of those.
-NEARLY_ALL, MUCH, PART = 0.7, 0.4, 0.25
+NEARLY_ALL, MUCH, PART = 0.7, 0.4, 0.2
 TRACE = 0.4  # A squared distance between classes, in variances of the samples within a class.
 DIMMER = 0.9  # Brightness this much lower can make an image noisier.
 
@@ -80,14 +80,17 @@ def check_technical(
     left_test = left.only(pair).test(seed)
     scatter = np.mean([vectors[chosen[labels[chosen] == label]].var(axis=0).sum() for label in pair])
     trace = (1 - share) * distances[pair] <= TRACE * scatter
-    explained = share >= (MUCH if trace or left_test.smallest_p <= ALPHA < left_test.p_value else NEARLY_ALL)
+    enough = PART if any(response.unmistakable for response in used) else MUCH
+    explained = share >= (
+        enough if trace or left_test.smallest_p <= ALPHA < left_test.p_value else NEARLY_ALL
+    )
     other_pair = _other_difference(left, model, responses, others, seed) if explained else None
 
     beyond = beyond_size_and_brightness(
         vectors, labels, groups, sizes=sizes, brightness=brightness, seed=seed
     )
     measures, cause, affected = witnesses.shifts(), None, None
-    if share >= MUCH or (share >= PART and any(each.likeness >= ALIKE for each in used)):
+    if share >= enough or (share >= PART and any(each.likeness >= ALIKE for each in used)):
         cause, probe = _name_cause(responses, model, pair, beyond)
         affected, own = probe.target, probe.artefact.witnesses[0].name
         measures = tuple(sorted(measures, key=lambda shift: shift.name != own))
@@ -170,11 +173,7 @@ def _name_cause(
         dimmer = any(
             each.means[probe.target] < DIMMER * each.means[probe.source] for each in beyond.brightness
         )
-        if (
-            dimmer
-            and probe.artefact.cause in ("noise", "bit depth")
-            and alone[response] >= 0.75 * max(alone.values())
-        ):
+        if dimmer and probe.artefact.cause == "noise" and alone[response] >= 0.75 * max(alone.values()):
             return "exposure", probe
 
     def weight(response: Response) -> float:
