@@ -115,6 +115,17 @@ def test_twice_the_protein_is_found_and_said_with_both_readings(tmp_path):
     assert "shorter exposure" in analysis.results_text
 
 
+@pytest.mark.parametrize(
+    "change", [lambda image, mask: image * mask, lambda image, mask: image + np.uint16(300)]
+)
+def test_a_blanked_outside_or_a_camera_offset_is_no_difference(change):
+    images, masks = map(list, zip(*map(cell, range(48)), strict=True))
+    images[24:] = map(change, images[24:], masks[24:])
+    named = [voxlex.Image(image[None, :, None], channels=CHANNELS) for image in images]
+    study = {"labels": np.arange(48) // 24, "groups": np.arange(48) // 4, "masks": masks}
+    assert voxlex.analyse(named, **study, folds=2).verdict == "no evidence of a difference"
+
+
 def test_nothing_is_stated_of_cells_that_are_alike(tmp_path):
     analysis = voxlex.analyse(sheet_of(tmp_path, {"a": {}, "b": {}}), folds=2)
     assert analysis.differences.empty and analysis.results_text.startswith("There is no evidence")

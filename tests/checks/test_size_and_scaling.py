@@ -49,7 +49,11 @@ def test_a_difference_in_brightness_alone_depends_on_the_scaling(tmp_path):
     rows = {row["scaling"]: row for row in result.scaling_check}
     assert set(rows) == {"percentile", "standard", "asinh", "background", "none"}
     assert rows["background"]["auc"] == result.auc
-    assert (rows["none"]["verdict"], rows["background"]["verdict"]) == ("different", result.verdict)
+    assert (rows["none"]["verdict"], rows["background"]["verdict"]) == (
+        "different",
+        "no evidence of a difference",
+    )
+    assert "differ in brightness, with no evidence of a pattern" in result.verdict_text[0]
     assert "The verdict depends on the scaling" in result.report.read_text("utf-8")
 
     bins = result.table("scaling_histograms").eval("mass = share * (low + high) / 2")

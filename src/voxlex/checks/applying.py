@@ -86,13 +86,7 @@ def technical_summary(described: Described, technical: Technical | None) -> dict
         {
             "measure": shift.name,
             "channel": None if shift.channel is None else channels[shift.channel],
-            "means": dict(
-                zip(
-                    (classes[label] for label in technical.pair) if len(shift.means) == 2 else classes,
-                    shift.means,
-                    strict=True,
-                )
-            ),
+            "means": dict(zip(classes, shift.means, strict=True)),
             "p_value": shift.p_value,
         }
         for shift in technical.measures

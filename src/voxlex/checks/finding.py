@@ -78,7 +78,8 @@ class Technical:
         def both(pair: tuple[int, int]) -> str:
             return f"'{classes[pair[0]]}' and '{classes[pair[1]]}'"
 
-        difference = "the difference in pattern" + f" between {both(self.pair)}" * (len(classes) > 2)
+        between = f" between {both(self.pair)}" * (len(classes) > 2)
+        difference = f"the difference in pattern{between}"
         files = [
             f"The {name} goes with the condition: "
             + ", ".join(f"{value} in '{label}'" for value, label in zip(values, classes, strict=True))
@@ -88,7 +89,8 @@ class Technical:
         if self.cause is None or self.affected is None:
             return [
                 "Blur, noise, saturation, compression and the other imaging artefacts that were tried do not "
-                f"account for {difference.replace(' in pattern', '')}: added to the images, they reproduce {self.share:.0%} of it.",
+                f"account for the difference{between}: added to the images, they reproduce {self.share:.0%} "
+                "of it.",
                 *files,
             ]
         state, remedy = CAUSES[self.cause]

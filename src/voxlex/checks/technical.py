@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from voxlex.checks.artefacts import artefacts_for
-from voxlex.checks.beyond import Beyond, beyond_size_and_brightness
+from voxlex.checks.beyond import Beyond, Shift, beyond_size_and_brightness
 from voxlex.checks.finding import Technical
 from voxlex.checks.probing import ALIKE, DOUBT, Probe, Response, is_credible, search, shares
 from voxlex.checks.subset import capped, choose, cut_out, is_cut_out
@@ -18,7 +18,7 @@ from voxlex.checks.witnesses import Witnesses, take
 from voxlex.core.plan import Plan
 from voxlex.core.text import ALPHA
 from voxlex.core.volume import Volume
-from voxlex.measures.acquisition import edge_sharpness
+from voxlex.measures.acquisition import edge_sharpness, graininess
 from voxlex.stats.linear import LinearModel, squared_distances
 
 Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
@@ -27,6 +27,7 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 # Shares of the difference. Probes only resemble real artefacts, so they leave a part even of those.
 NEARLY_ALL, MUCH, PART = 0.7, 0.4, 0.2
 TRACE = 0.4  # A squared distance between classes, in variances of the samples within a class.
+FILTERED = 0.8
 DIMMER = 0.9  # Brightness this much lower can make an image noisier.
 
 
@@ -80,10 +81,9 @@ def check_technical(
     left_test = left.only(pair).test(seed)
     scatter = np.mean([vectors[chosen[labels[chosen] == label]].var(axis=0).sum() for label in pair])
     trace = (1 - share) * distances[pair] <= TRACE * scatter
-    enough = PART if any(response.unmistakable for response in used) else MUCH
-    explained = share >= (
-        enough if trace or left_test.smallest_p <= ALPHA < left_test.p_value else NEARLY_ALL
-    )
+    unmistakable = any(response.unmistakable for response in used)
+    enough, ample = (PART, MUCH) if unmistakable else (MUCH, NEARLY_ALL)
+    explained = share >= (enough if trace or left_test.smallest_p <= ALPHA < left_test.p_value else ample)
     other_pair = _other_difference(left, model, responses, others, seed) if explained else None
 
     beyond = beyond_size_and_brightness(
@@ -91,7 +91,7 @@ def check_technical(
     )
     measures, cause, affected = witnesses.shifts(), None, None
     if share >= enough or (share >= PART and any(each.likeness >= ALIKE for each in used)):
-        cause, probe = _name_cause(responses, model, pair, beyond)
+        cause, probe = _name_cause(responses, model, pair, beyond, _smoothed(measures, pair))
         affected, own = probe.target, probe.artefact.witnesses[0].name
         measures = tuple(sorted(measures, key=lambda shift: shift.name != own))
     brightness_only = explained and not other_pair and cause == "exposure"
@@ -163,11 +163,30 @@ def _probe(
     return search([probe for probe in probes if probe.plausible], model, respond), witnesses
 
 
+def _smoothed(measures: Sequence[Shift], pair: tuple[int, int]) -> int | None:
+    """The class whose noise has been filtered, while the other's is as the camera left it."""
+    for shift in measures:
+        lower, higher = sorted(pair, key=shift.means.__getitem__)
+        if shift.name == graininess.name and shift.means[lower] < FILTERED * shift.means[higher]:
+            return lower
+    return None
+
+
 def _name_cause(
-    responses: Sequence[Response], model: LinearModel, pair: tuple[int, int], beyond: Beyond
+    responses: Sequence[Response],
+    model: LinearModel,
+    pair: tuple[int, int],
+    beyond: Beyond,
+    smoothed: int | None,
 ) -> tuple[str, Probe]:
     """Blur in one class and noise in the other move the pattern alike, so the measures count as much."""
     alone = {response: min(1, shares([response], model, pair)[0]) for response in responses}
+    for response in responses:
+        probe = response.probe
+        if (probe.artefact.cause, probe.target) == ("blur", smoothed) and alone[response] >= 0.5 * max(
+            alone.values()
+        ):
+            return "blur", probe
     for response in responses:
         probe = response.probe
         dimmer = any(

@@ -7,11 +7,13 @@ import pandas as pd
 
 from voxlex.features.describing import Described
 from voxlex.features.measuring import measures_source, read_measures
-from voxlex.measures import columns
+from voxlex.measures import MEASURES, columns
+
+USUALLY = 0.8
 
 
 class Measurements:
-    """`values` is (samples, columns), with NaN where a measure cannot be taken."""
+    """`values` is (samples, columns): NaN where a measure cannot be taken, or only stands in for another."""
 
     def __init__(self, described: Described) -> None:
         self.described, self.columns = described, columns(described.plan)
@@ -24,12 +26,22 @@ class Measurements:
                 absent.setdefault(reasons[place], []).append(self.names[place])
             rows.append(values)
             missing.append("; ".join(f"{', '.join(names)}: {reason}" for reason, names in absent.items()))
-        self.values, self._missing = np.array(rows), missing
+        self._taken, self._missing = np.array(rows), missing
+        shares = np.isfinite(self._taken).mean(axis=0)
+        known = {
+            (each.measure, each.channels): share for each, share in zip(self.columns, shares, strict=True)
+        }
+        needed = [
+            not (better := MEASURES[each.measure].stands_in_for)
+            or known[better.name, each.channels] < USUALLY
+            for each in self.columns
+        ]
+        self.values = np.where(needed, self._taken, np.nan)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row a sample: who it is, a column a measure, and why any is empty."""
-        measured = pd.DataFrame(self.values.astype(np.float32), columns=self.names)
+        measured = pd.DataFrame(self._taken.astype(np.float32), columns=self.names)
         return pd.concat([self.described.identities, measured], axis=1).assign(missing=self._missing)
 
     @property
@@ -47,8 +59,10 @@ class Measurements:
 
     @cached_property
     def _scales(self) -> np.ndarray:
-        low, middle, high = pd.DataFrame(self.values).quantile([0.01, 0.5, 0.99]).to_numpy()
-        spread = pd.DataFrame(np.clip(self.values, low, high)).std().to_numpy()
+        low, high = pd.DataFrame(self.values).quantile([0.01, 0.99]).to_numpy()
+        # Gaps get the mean, so that a measure that one condition lacks does not seem to differ.
+        tamed = pd.DataFrame(np.clip(self.values, low, high))
+        middle, spread = tamed.mean().to_numpy(), tamed.std().to_numpy()
         return np.stack([low, middle, high, np.where(spread > 1e-6 * np.abs(middle), spread, np.inf)])
 
     def by_replicate(self, names: list[str], classes: list[str]) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def footnotes(differences: Differences, *, unit: str) -> list[str]:
             "Less stain and a shorter exposure give the same pixels, so brightness speaks of amount only if "
             "the imaging and staining were alike."
         )
-    count = len(differences.columns)
+    count = differences.table.dropna(subset="difference")["measure"].nunique()
     if len(differences.stated) and differences.tested:
         notes.append(
             f"Means are of {unit}s; intervals and p-values allow for the {count:,} measures examined."

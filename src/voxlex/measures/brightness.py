@@ -1,4 +1,4 @@
-"""How much signal there is. Only this family looks outside the mask, to learn the background."""
+"""How much signal there is, above a background that is read just outside the mask."""
 
 from functools import partial
 
@@ -37,6 +37,12 @@ def _background(stored: np.ndarray, channel: Channel, scene: Scene) -> float:
     return min(median, low + 0.7 * (low - lowest))
 
 
+def backgrounds(volume: Volume, plan: Plan) -> np.ndarray:
+    """(channels,) NaN where none is in view."""
+    scene = scene_of(volume, plan)
+    return np.array([_background(*pair, scene) for pair in zip(volume.data, scene.channels, strict=True)])
+
+
 def _means(scene: Scene) -> np.ndarray:
     if scene.masked:
         return np.array(scene.means)
@@ -52,10 +58,7 @@ def _means(scene: Scene) -> np.ndarray:
     lower="a weaker signal in {channel}",
 )
 def mean_brightness(volume: Volume, plan: Plan) -> np.ndarray:
-    scene = scene_of(volume, plan)
-    return _means(scene) - [
-        _background(*pair, scene) for pair in zip(volume.data, scene.channels, strict=True)
-    ]
+    return _means(scene_of(volume, plan)) - backgrounds(volume, plan)
 
 
 @brightness(
@@ -76,6 +79,7 @@ def total_brightness(volume: Volume, plan: Plan) -> np.ndarray:
     higher="brighter pixels in {channel}",
     lower="dimmer pixels in {channel}",
     applies=lambda plan: plan.masked and not is_stained(plan),
+    stands_in_for=mean_brightness,
 )
 def raw_brightness(volume: Volume, plan: Plan) -> np.ndarray:
     return _means(scene_of(volume, plan))

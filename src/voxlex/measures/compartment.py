@@ -60,8 +60,8 @@ def _ratio(share: np.ndarray) -> np.ndarray:
 compartment = partial(
     measure,
     "compartment",
-    missing=f"{NO_NUCLEUS}; or the cytoplasm is too thin; or the channel is blank, transmitted light or the "
-    "nuclei's own stain",
+    missing=f"{NO_NUCLEUS}; or the cytoplasm is too thin; or the outside was blanked; or the channel is "
+    "blank, transmitted light or the nuclei's own stain",
     applies=lambda plan: has_nuclei(plan) and (plan.nucleus_masks or len(plan.channels) > 1),
     whole=True,
 )
@@ -89,6 +89,17 @@ def nuclear_share(volume: Volume, plan: Plan) -> np.ndarray:
 )
 def nucleus_to_cytoplasm(volume: Volume, plan: Plan) -> np.ndarray:
     return _ratio(nuclear_share(volume, plan))
+
+
+@nuclear(
+    "raw nuclear share",
+    definition="The nuclear share of the values as stored. The background draws it towards 0.5.",
+    applies=lambda plan: plan.masked and has_nuclei(plan) and (plan.nucleus_masks or len(plan.channels) > 1),
+    stands_in_for=nuclear_share,
+)
+def raw_nuclear_share(volume: Volume, plan: Plan) -> np.ndarray:
+    zones = zones_of(volume, plan)
+    return _share(zones.level(CORE, raw=True), zones.level(*zones.cytoplasm, raw=True))
 
 
 @compartment(

@@ -1,7 +1,6 @@
 """The compartments of a sample's cells, and each channel's level in them."""
 
 import math
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,6 +10,7 @@ from voxlex.core.jit import kernel
 from voxlex.core.plan import Plan
 from voxlex.core.volume import Volume, bounding_box
 from voxlex.imaging.distance import nearest
+from voxlex.measures.brightness import backgrounds
 from voxlex.measures.compartment_nuclei import bright_nuclei, dark_nucleus, separated
 from voxlex.measures.stains import DENSITIES, STAINS
 
@@ -65,6 +65,8 @@ class Zones:
                 self.measured = self.measured[:0]
             cells[:] = len(self.measured)
         self.cells = cells * inside
+        # A cell's background must not depend on how widely it was cropped.
+        self.background = backgrounds(volume, plan) if self.masked and not inside.all() else self._darkest()
         self.sums = np.zeros((len(self._data) + 1, OUTER + 1, count + 1))
         _add_up(np.require(self._data[:, *self.box], None, ["C", "W"]), self.cells, self.zones, self.sums)
 
@@ -96,8 +98,7 @@ class Zones:
         shadow = mask.any(axis=0)
         return bool((shadow & ~near.any(axis=0)).sum() < LEAST_CYTOPLASM * shadow.sum())
 
-    @cached_property
-    def background(self) -> np.ndarray:
+    def _darkest(self) -> np.ndarray:
         """(channels,) the darkest blocks. Half of each picks it and half is read, so noise adds no bias."""
         channels, depth, height, width = self._data.shape
         rows, columns = height // 4, width // 4
@@ -116,10 +117,10 @@ class Zones:
         """Without a mask, only the rim is sure to lie in the cell."""
         return (RIM, OUTER) if self.masked else (RIM,)
 
-    def level(self, *zones: int) -> np.ndarray:
+    def level(self, *zones: int, raw: bool = False) -> np.ndarray:
         """(channels, cells) the mean above background in these zones; NaN where that means nothing."""
         sums = self.sums[:, zones].sum(axis=1)[:, self.measured]
-        levels = np.maximum(sums[:-1] / sums[-1] - self.background[:, None], 0)
+        levels = np.maximum(sums[:-1] / sums[-1] - (0 if raw else self.background[:, None]), 0)
         levels[self._unusable] = np.nan
         return levels
 

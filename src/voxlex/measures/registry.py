@@ -32,6 +32,8 @@ class Measure:
         From the sample and the indices of a column's channels, a ZYX boolean picture of what was counted.
     applies
         Whether a study with this plan has the measure. By default all do.
+    stands_in_for
+        A better measure. This one is tested only in a study where that is often missing.
     summed, weight, whole
         How it is taken of a sample that is too large for memory. Tiles are added up, or else averaged by the
         measure `weight` or by their foreground. One that needs the `whole` mask gets a coarser copy of it.
@@ -52,6 +54,7 @@ class Measure:
     summed: bool = False
     weight: "Measure | None" = None
     whole: bool = False
+    stands_in_for: "Measure | None" = None
 
     def __call__(self, volume: Volume, plan: Plan) -> np.ndarray:
         """(channels,) values, or (1,) for a measure of the whole sample. NaN where it cannot be taken."""
