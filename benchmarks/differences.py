@@ -131,7 +131,8 @@ def measure(name, plant, channel):
 
 def judge_splits(columns, channel_name, values, plant, *, splits, seed):
     """A row a split. The study's own test is left out, and would only make null splits more silent."""
-    rng, truth, rows = np.random.default_rng(seed), np.diff(np.nanmean(values, axis=1), axis=0)[0], []
+    before, after = (pd.DataFrame(side).mean().to_numpy() for side in values)
+    rng, truth, rows = np.random.default_rng(seed), after - before, []
 
     def stated(drawn_values, changed, groups):
         contrasts = contrasts_with("control", ["control", "changed"], changed * 1, groups, drawn_values)
@@ -170,7 +171,8 @@ def judge_run(name, plant, channel, seed):
 
 def judge(task, splits, seed):
     name, plant, channel = task
-    rows = judge_splits(*measure(*task), plant, splits=splits, seed=[seed, SETS[name][1].index(task[1:])])
+    seed = [seed, SETS[name][1].index(task[1:])]
+    rows = judge_splits(*measure(*task), plant, splits=splits, seed=seed)
     title = f"{plant.__name__.replace('_', ' ')}, channel {channel + 1}"
     return rows.assign(set=name, family=plants.TRUTHS[plant][0], plant=title, run=judge_run(*task, seed))
 

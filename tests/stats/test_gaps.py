@@ -83,7 +83,7 @@ def test_one_measure_among_many_is_found_beside_a_silent_pattern():
     (labels, groups), rng = lay_out(DESIGNS["unpaired, 4 against 4"]), np.random.default_rng(0)
     vectors, values = measures(labels, groups, rng), measures(labels, groups, rng)
     values[:, 7] += 20 * labels
-    test = permutation_test(vectors, labels, groups, measures=values)
+    test = permutation_test(vectors, labels, groups, measures=[values])
     assert test.p_value == test.views[1] == 1 / 35 and test.views[0] > 0.05
 
 
@@ -91,5 +91,7 @@ def test_two_views_are_exact_under_every_labelling():
     (labels, groups), rng = lay_out([{0: 1}] * 3 + [{1: 1}] * 5), np.random.default_rng(0)
     vectors, values = measures(labels, groups, rng), measures(labels, groups, rng)
     relabellings = np.unique(rng.permuted(np.tile(labels, (2000, 1)), axis=1), axis=0)
-    found = sorted(permutation_test(vectors, each, groups, measures=values).p_value for each in relabellings)
+    found = sorted(
+        permutation_test(vectors, each, groups, measures=[values]).p_value for each in relabellings
+    )
     np.testing.assert_allclose(found, np.arange(1, 57) / 56)

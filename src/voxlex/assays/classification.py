@@ -29,7 +29,7 @@ from voxlex.explain import examples, parts
 from voxlex.explain.blocks import FeatureBlocks, feature_sets
 from voxlex.explain.channels import channel_shares
 from voxlex.explain.counted import counted_pictures
-from voxlex.explain.differences import Differences, contrasts_with, find_control
+from voxlex.explain.differences import Differences, are_plain, contrasts_with, find_control
 from voxlex.explain.findings import describe_findings
 from voxlex.explain.regions import Regions
 from voxlex.explain.timelapse import time_course
@@ -61,7 +61,8 @@ class Classification(Profiling):
 
     @result("test")
     def assessment(self) -> Assessment:
-        return assess_validation(self.validation, self.measured.standardised())
+        values, plain = self.measured.standardised(), are_plain(self.measured.columns)
+        return assess_validation(self.validation, [values[:, plain], values[:, ~plain]])
 
     @result("technical")
     def technical(self) -> Technical | None:

@@ -8,6 +8,7 @@ import numpy as np
 from voxlex.checks.beyond import Beyond, beyond_size_and_brightness
 from voxlex.checks.finding import Technical
 from voxlex.checks.technical import check_technical
+from voxlex.core.text import ALPHA
 from voxlex.core.volume import Volume
 from voxlex.explain.loading import PICTURE_SIDE, load_sample
 from voxlex.explain.measurements import Measurements
@@ -16,6 +17,7 @@ from voxlex.features.sources import describe_volume
 from voxlex.imaging.pictures import Picture, side_by_side
 from voxlex.measures import measure_all
 from voxlex.model.encoding import Encoding
+from voxlex.stats.linear import LinearModel
 
 
 def technical_check(described: Described, encoding: Encoding, vectors: np.ndarray, seed: int) -> Technical:
@@ -30,12 +32,15 @@ def technical_check(described: Described, encoding: Encoding, vectors: np.ndarra
 
 
 def technical_check_of_measures(measured: Measurements, seed: int) -> Technical:
-    """For a difference that shows in the named measures and not in the pattern."""
+    """For a difference that shows in a few named measures and not in the pattern. Only those are probed."""
+    study, values = measured.described.study, measured.standardised()
+    alone = LinearModel(values, study.labels, study.groups).pooled().test_columns(seed)[0]
+    differing = alone <= max(ALPHA / 5, alone.min())
 
     def encode(volume: Volume) -> np.ndarray:
-        return measured.standardised(measure_all(volume, measured.described.plan))
+        return measured.standardised(measure_all(volume, measured.described.plan))[differing]
 
-    return _check(measured.described, measured.standardised(), encode, seed)
+    return _check(measured.described, values[:, differing], encode, seed)
 
 
 def _check(

@@ -28,7 +28,7 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 NEARLY_ALL, MUCH, PART = 0.7, 0.4, 0.2
 TRACE = 0.4  # A squared distance between classes, in variances of the samples within a class.
 FILTERED = 0.8
-DIMMER = 0.9  # Brightness this much lower can make an image noisier.
+DIMMER = {"noise": 0.9, "bit depth": 0.7}  # Brightness this much lower can itself be the cause.
 
 
 def check_technical(
@@ -189,10 +189,11 @@ def _name_cause(
             return "blur", probe
     for response in responses:
         probe = response.probe
-        dimmer = any(
-            each.means[probe.target] < DIMMER * each.means[probe.source] for each in beyond.brightness
+        ratio = DIMMER.get(probe.artefact.cause)
+        dimmer = ratio and any(
+            each.means[probe.target] < ratio * each.means[probe.source] for each in beyond.brightness
         )
-        if dimmer and probe.artefact.cause == "noise" and alone[response] >= 0.75 * max(alone.values()):
+        if dimmer and alone[response] >= 0.75 * max(alone.values()):
             return "exposure", probe
 
     def weight(response: Response) -> float:

@@ -27,6 +27,13 @@ def find_control(classes: Sequence[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def are_plain(columns: Sequence[Column]) -> np.ndarray:
+    """Size and brightness are always asked about, so they are not left to drown among all the measures."""
+    return np.array(
+        [each is columns[0] or each.measure in ("mean brightness", "raw brightness") for each in columns]
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Contrast:
     """A condition's samples with those of its control.
@@ -131,6 +138,7 @@ class Differences:
             contrast.treated,
             contrast.groups,
             among=among,
+            favoured=are_plain(self.columns),
             batches=contrast.batches,
             seed=seed,
         )

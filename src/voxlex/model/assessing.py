@@ -1,6 +1,6 @@
 """The statistics of a cross-validation, beside a model of size and brightness on the same folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def score_features(
     return probabilities(scores)
 
 
-def assess_validation(validation: Validation, measures: np.ndarray | None = None) -> Assessment:
+def assess_validation(validation: Validation, measures: Sequence[np.ndarray] = ()) -> Assessment:
     """Scores, intervals and the test, beside the model of size and brightness."""
     study = validation.described.study
     columns = _possible_confounders(study)

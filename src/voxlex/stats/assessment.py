@@ -135,7 +135,7 @@ def assess(
     probabilities: np.ndarray,
     shortcut_probabilities: np.ndarray,
     vectors: np.ndarray,
-    measures: np.ndarray | None = None,
+    measures: Sequence[np.ndarray] = (),
     metadata: Sequence[Mapping[str, str]] = (),
     named: bool = True,
     seed: int = 0,
@@ -153,7 +153,7 @@ def assess(
     vectors
         (samples, features), from an encoding that never saw the labels.
     measures
-        (samples, columns) named measures, which are tested under the same arrangements.
+        Sets of named measures, each (samples, columns), which are tested under the same arrangements.
     metadata
         Each sample's other columns.
     named

@@ -10,6 +10,7 @@ from voxlex.core.text import ALPHA
 from voxlex.stats.design import means_by
 
 ROTATIONS = 4000
+FAVOUR = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ def measure_gaps(
     treated: np.ndarray,
     groups: np.ndarray,
     *,
+    favoured: np.ndarray | None = None,
     among: int = 1,
     batches: int = 1,
     seed: int = 0,
@@ -55,6 +57,8 @@ def measure_gaps(
         (samples, measures). NaN is left out.
     treated, groups
         (samples,) booleans, and integers.
+    favoured
+        (measures,) booleans: a few that share a third of the error rate among them alone.
     among
         How many conditions are compared with the control in all.
     batches
@@ -78,15 +82,23 @@ def measure_gaps(
         errors = np.fmax(errors, np.fmax(0.75 * sampling, _one_step_off(values, counts)))
         t = np.nan_to_num(np.abs(means[1] - means[0]) / errors)
     freedom = np.where(replicates.min(axis=0) > 1, freedom, np.nan)
-    alone, tested = 2 * stdtr(freedom, -t), np.isfinite(freedom)
-    least = _least_p_by_chance(units[..., tested], held.any(axis=2), seed)
-    # Too few rotations fall below a very small p to count them, and there Bonferroni's bound serves.
-    by_chance = np.minimum((np.searchsorted(least, alone) + 1) / ROTATIONS, alone * tested.sum())
-    adjusted = 1 - (1 - np.clip(by_chance, alone, 1)) ** among
-    each = 1 - (1 - ALPHA) ** (1 / among)
-    level = np.clip(least[max(0, int(each * ROTATIONS) - 1)], each / max(1, tested.sum()), each)
-    margins = -stdtrit(freedom, level / 2) * errors
+    alone, adjusted, margins = 2 * stdtr(freedom, -t), np.full(len(t), np.nan), np.full(len(t), np.nan)
+    parts = [(True, 1.0)] if favoured is None else [(favoured, FAVOUR), (~favoured, 1 - FAVOUR)]
+    for members, share in parts:
+        if (tested := np.isfinite(freedom) & members).any():
+            least = _least_p_by_chance(units[..., tested], held.any(axis=2), seed)
+            adjusted[tested], level = _adjusted(alone[tested], least, among / share)
+            margins[tested] = -stdtrit(freedom[tested], level / 2) * errors[tested]
     return Gaps(means, replicates, np.nansum(counts, axis=1).astype(int), margins, alone, adjusted)
+
+
+def _adjusted(alone: np.ndarray, least: np.ndarray, families: float) -> tuple[np.ndarray, float]:
+    """p-values that allow for this family of measures and others like it, and the level for each."""
+    # Too few rotations fall below a very small p to count them, and there Bonferroni's bound serves.
+    by_chance = np.minimum((np.searchsorted(least, alone) + 1) / ROTATIONS, alone * len(alone))
+    each = 1 - (1 - ALPHA) ** (1 / families)
+    level = np.clip(least[max(0, int(each * ROTATIONS) - 1)], each / len(alone), each)
+    return 1 - (1 - np.clip(by_chance, alone, 1)) ** families, level
 
 
 def _one_step_off(values: np.ndarray, counts: np.ndarray) -> np.ndarray:

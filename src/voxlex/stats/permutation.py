@@ -1,6 +1,6 @@
 """Do the conditions differ? A permutation test on label-free vectors, with groups as the replicates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +31,7 @@ class PermutationTest:
     design
         "unpaired" if each group holds one class, "paired" if each holds all, else "mixed".
     views
-        The p-value of each view alone: of the vectors, and then of any measures.
+        The p-value of each view alone: of the vectors, and then of each set of measures.
     """
 
     p_value: float
@@ -49,7 +49,7 @@ def permutation_test(
     groups: np.ndarray,
     *,
     seed: int = 0,
-    measures: np.ndarray | None = None,
+    measures: Sequence[np.ndarray] = (),
     strata: np.ndarray | None = None,
     permutations: int | None = None,
 ) -> PermutationTest:
@@ -67,7 +67,7 @@ def permutation_test(
     labels, groups
         (samples,) integers. There must be two classes or more.
     measures
-        (samples, columns) a second view, whose statistic is that of the column which differs most.
+        Further views, each (samples, columns), whose statistic is that of the column which differs most.
     strata
         (samples,) integers, such as the plate. Labels are exchanged only within a stratum.
     permutations
@@ -76,9 +76,7 @@ def permutation_test(
     """
     design = Design(labels, groups, strata)
     views = [_squared_distance(design, contrasts(design, vectors))]
-    if measures is not None:
-        shares = explained_shares(design, measures)
-        views.append(lambda arrangements: -np.log(1.001 - shares(arrangements).max(axis=1)))
+    views += [_largest_share(design, values) for values in measures]
     return rank_labelling(design, *views, seed=seed, permutations=permutations, width=vectors.shape[1])
 
 
@@ -102,9 +100,9 @@ def rank_labelling(
     # The contrasts have unit spread, so a fixed tolerance catches ties that rounding has broken.
     lowered = drawn - 1e-9 * (1 + np.abs(drawn))
     ranks = len(renamed) - np.array([*map(np.searchsorted, np.sort(drawn, axis=1), lowered)])
-    # With few replicates each view has its own winner. The one that stands out more comes first.
+    # With few replicates each view has its own winner. That which stands out most in all comes first.
     leads = (drawn - drawn.mean(axis=1, keepdims=True)) / (drawn.std(axis=1, keepdims=True) + 1e-6)
-    best = (ranks - np.arctan(leads) / 4).min(axis=0)
+    best = ranks.min(axis=0) - np.arctan(np.linalg.norm(leads.clip(0), axis=0)) / 2
     as_large = int(np.count_nonzero(best <= best[true] + 1e-9) if len(views) > 1 else ranks[0, true])
     return PermutationTest(
         p_value=as_large / len(renamed),
@@ -129,6 +127,11 @@ def explained_shares(design: Design, values: np.ndarray) -> Callable[[np.ndarray
         return (np.square(sums) / design.replicates[:, None]).sum(axis=1)
 
     return shares
+
+
+def _largest_share(design: Design, values: np.ndarray) -> Statistic:
+    shares = explained_shares(design, values)
+    return lambda arrangements: -np.log(1.001 - shares(arrangements).max(axis=1))
 
 
 def _squared_distance(design: Design, vectors: np.ndarray) -> Statistic:

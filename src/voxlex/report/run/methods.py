@@ -57,8 +57,8 @@ def methods_elements(run: Classification) -> list[Element]:
     )
     if test:
         sentences.append(
-            "The study's p-value is the smaller of that of the profiles and that of the measure which "
-            "differs most, calibrated by the same arrangements."
+            "The study's p-value is the smallest of those of the profiles, of size and brightness, and of "
+            "the other measures, calibrated by the same arrangements."
         )
     if run.compared.tested:
         sentences.append(
