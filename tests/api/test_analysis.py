@@ -14,7 +14,7 @@ from support.recipes import LIGHT
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import voxlex
-from voxlex.assays import classification
+from voxlex.assays import conclusion
 
 QUICK = {"recipe": LIGHT, "folds": 2, "embedding": "pca"}
 
@@ -58,8 +58,8 @@ def test_a_sheet_a_table_and_arrays_give_the_same_answer(analysis, sheet, monkey
 
 
 def test_a_result_is_computed_only_when_asked_and_only_once(sheet, tmp_path, monkeypatch):
-    calls, fit = [], classification.cross_validate
-    monkeypatch.setattr(classification, "cross_validate", lambda *given: calls.append(1) or fit(*given))
+    calls, fit = [], conclusion.cross_validate
+    monkeypatch.setattr(conclusion, "cross_validate", lambda *given: calls.append(1) or fit(*given))
     monkeypatch.chdir(tmp_path)
     analysis = voxlex.analyse(sheet, **QUICK)
     assert "wt" in repr(analysis) and set(analysis.seconds) == {"open"}

@@ -65,6 +65,13 @@ def test_planted_spots_are_stated_first_in_their_channel_against_the_control(res
     assert "n = 6 and 6 replicates" in result.results_text
 
 
+def test_spots_come_before_the_loss_of_colocalisation_that_they_cause():
+    images, masks = zip(*(cell(seed, spots=(1 + seed % 4) * (seed >= 24)) for seed in range(48)), strict=True)
+    study = {"labels": np.arange(48) // 24, "groups": np.arange(48) // 4, "masks": masks}
+    families = voxlex.analyse(images, **study, axes="CYX", folds=2).differences["family"].tolist()
+    assert families[0] == "spots" and "colocalisation" not in families
+
+
 def test_the_tables_hold_what_is_stated(result):
     first, table = result.differences[0], result.table("measurements")
     means = table.groupby(["group", "label"])[first["measure"]].mean().unstack()

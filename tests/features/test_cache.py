@@ -82,7 +82,7 @@ def test_bags_that_do_not_fit_in_memory_are_read_back_or_made_again(describe, ca
     assert describe(sheet) == ([], first)
     described = Profiling(sheet, {}).described
     cache.clear()
-    assert next(iter(described.bags[0].values())).descriptors.tobytes() == first[0]
+    assert described.bags[0][min(described.bags[0])].descriptors.tobytes() == first[0][0]
 
 
 def test_a_slow_fit_is_recalled_only_for_the_same_data(cache, monkeypatch):

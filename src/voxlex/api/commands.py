@@ -1,16 +1,14 @@
-"""Each command as a function: an assay, saved. An option such as --mask-value is the keyword `mask_value`."""
+"""Each command as a function: an assay, saved. An option such as --mask-value is the keyword `mask_value`.
+
+The larger assays are imported where they are used, so that `predict` and `inspect` start quickly.
+"""
 
 import os
 from collections.abc import Sequence
 from typing import Any
 
-from voxlex.api.analysis import analyse
-from voxlex.assays.chromatin.ratios import ChromatinRatios
-from voxlex.assays.contest import Contest
 from voxlex.assays.inspection import Inspection, inspect_study
 from voxlex.assays.prediction import Prediction
-from voxlex.assays.profiling import Profiling
-from voxlex.assays.screen.screen import Screen
 from voxlex.assays.segmentation import Segmentation
 from voxlex.model.model import Model
 from voxlex.model.recipe import Recipe, RecipeLike
@@ -34,6 +32,8 @@ def run(input: Any, output: Folder, *, recipe: RecipeLike = "default", **options
     output
         The folder to write to. An earlier result there is replaced only when this one is whole.
     """
+    from voxlex.api.analysis import analyse
+
     return analyse(input, recipe=recipe, **options).save(output)
 
 
@@ -59,6 +59,8 @@ def predict(model: Folder | Model, input: Input, output: Folder, **options: Any)
 @with_options
 def profile(input: Input, output: Folder, *, recipe: RecipeLike = "default", **options: Any) -> Result:
     """Describe each sample by a vector, and embed and cluster the vectors. No labels are needed."""
+    from voxlex.assays.profiling import Profiling
+
     return save(Profiling(input, options, recipe), output)
 
 
@@ -87,6 +89,8 @@ def compare(
     each_channel
         Whether to try each channel alone, with each of `recipes`, or else with `recipe` or the default one.
     """
+    from voxlex.assays.contest import Contest
+
     given = [recipes] if isinstance(recipes, str | os.PathLike | Recipe) else list(recipes)
     return save(
         Contest(input, options, [*given, recipe] if recipe else given or ["default"], each_channel), output
@@ -96,10 +100,14 @@ def compare(
 @with_options
 def chromatin(input: Input, output: Folder, **options: Any) -> Result:
     """Measure each nucleus's heterochromatin ratios (Rana et al.), and compare any classes."""
+    from voxlex.assays.chromatin.ratios import ChromatinRatios
+
     return save(ChromatinRatios(input, options), output)
 
 
 @with_options
 def screen(input: Input, output: Folder, *, recipe: RecipeLike = "default", **options: Any) -> Result:
     """Rank conditions by their distance from `control`, test each, and show what the hits change."""
+    from voxlex.assays.screen.screen import Screen
+
     return save(Screen(input, options, recipe), output)

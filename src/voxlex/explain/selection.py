@@ -18,7 +18,7 @@ STRUCTURES = ("spots", "fibres", "holes")
 LEAST_COVERAGE = 0.5
 LEAST_STRENGTH, LEAST_BESIDE_FIRST = 0.15, 0.25
 ALIKE = 0.65
-FULLY_APART = 3.0  # Standard deviations.
+CLEAR, FULLY_APART = 1.0, 3.0  # Standard deviations.
 
 
 class Selection:
@@ -41,22 +41,17 @@ class Selection:
         spread = np.sqrt(np.nan_to_num([side.var() for side in sides]).mean(axis=0))
         spread = spread.clip(1e-3 * np.abs(means).sum(axis=0) + 1e-300)
         self.effects = (means[1] - means[0]) / spread * (np.min([side.count() for side in sides], axis=0) > 1)
-        within = [
-            np.nan_to_num((side.to_numpy() - mean) / spread) for side, mean in zip(sides, means, strict=True)
-        ]
-        self._correlations = sum(each.T @ each / len(each) for each in within) / 2 + 0.02 * np.eye(
-            len(columns)
+        # Scaled so that products of columns are correlations within the conditions, which count alike.
+        self._within = np.concatenate(
+            [
+                np.nan_to_num((side.to_numpy() - mean) / spread) / np.sqrt(2 * len(side))
+                for side, mean in zip(sides, means, strict=True)
+            ]
         )
 
     def choose(self, allowed: np.ndarray, most: int = MOST_STATED) -> list[int]:
         """The places of the most telling of the allowed columns, none of which follows from those before."""
-        strengths = np.abs(self.effects) * self._weights() * allowed * (self._coverage >= LEAST_COVERAGE)
-        # Once a family's plainest measure parts the conditions fully, no other of them can do better.
-        plainest: dict[tuple, int] = {}
-        for place, column in enumerate(self.columns):
-            first = plainest.setdefault((column.family, column.channels), place)
-            if strengths[first] and abs(self.effects[first]) >= FULLY_APART:
-                strengths[first] = max(strengths[first], strengths[place])
+        strengths = self._strengths(allowed)
         chosen: list[int] = []
         for place in np.argsort(-strengths, kind="stable").tolist():
             least = (
@@ -68,15 +63,32 @@ class Selection:
                 chosen.append(place)
         return chosen
 
+    def _strengths(self, allowed: np.ndarray) -> np.ndarray:
+        strengths = np.abs(self.effects) * self._weights() * allowed * (self._coverage >= LEAST_COVERAGE)
+        # Once a family's plainest measure parts the conditions fully, no other of them can do better.
+        plainest: dict[tuple, int] = {}
+        for place, column in enumerate(self.columns):
+            first = plainest.setdefault((column.family, column.channels), place)
+            if strengths[first] and abs(self.effects[first]) >= FULLY_APART:
+                strengths[first] = max(strengths[first], strengths[place])
+        # A clear change within one channel moves its colocalisation with every other, and is the cause.
+        causes: dict[str, float] = {}
+        for column, strength in zip(self.columns, strengths.tolist(), strict=True):
+            if column.family in (*STRUCTURES, "compartment") and strength >= CLEAR:
+                causes[column.channels[0]] = max(strength, causes.get(column.channels[0], 0))
+        for place, column in enumerate(self.columns):
+            if column.family == "colocalisation":
+                strengths[place] = min(
+                    strengths[place], *(0.99 * causes.get(name, np.inf) for name in column.channels)
+                )
+        return strengths
+
     def _weights(self) -> np.ndarray:
         firsts = {column.family: column.measure for column in reversed(self.columns)}
         weights = np.array([FAMILY_WEIGHTS.get(each.family, 1.0) for each in self.columns])
         for place, each in enumerate(self.columns):
-            weights[place] *= (
-                1
-                if firsts[each.family] == each.measure or MEASURES[each.measure].unit == "{each}"
-                else LATER_IN_FAMILY
-            )
+            plain = firsts[each.family] == each.measure or MEASURES[each.measure].unit == "{each}"
+            weights[place] *= 1 if plain else LATER_IN_FAMILY
             if each.family == "colocalisation" and "compartment" in firsts:
                 weights[place] *= 1 if dna_channel(each.channels) is None else WITH_DNA
         return weights
@@ -97,8 +109,18 @@ class Selection:
             return True
         if column.family == "granularity" and any(each.family in STRUCTURES for each in said):
             return True
-        shared = self._correlations[chosen, place]
-        slopes = np.linalg.solve(self._correlations[np.ix_(chosen, chosen)], shared)
+        if column.family == "colocalisation":
+            own = {
+                self.columns[at].family
+                for at in chosen
+                if set(self.columns[at].channels) <= set(column.channels)
+            }
+            diluted = self.effects[place] < 0 and own & set(STRUCTURES)
+            if diluted or ("compartment" in own and dna_channel(column.channels) is not None):
+                return True
+        known = self._within[:, chosen]
+        shared = known.T @ self._within[:, place]
+        slopes = np.linalg.solve(known.T @ known + 0.02 * np.eye(len(chosen)), shared)
         effects = self.effects.clip(-FULLY_APART, FULLY_APART)
         predicted = slopes @ effects[chosen] / effects[place]
         return bool(slopes @ shared >= ALIKE**2 or predicted >= 0.6)

@@ -34,7 +34,7 @@ from voxlex.output.result import Result
 from voxlex.output.sources import write_sources
 from voxlex.report.elements import Page
 from voxlex.report.page import render_page
-from voxlex.report.pages import PAGES
+from voxlex.report.pages import page_of
 from voxlex.study.segmenting import label_image
 
 # These lie at the top of the folder, and all other tables in tables/.
@@ -80,7 +80,7 @@ class Writer:
             if "h5ad" in assay.settings.export:
                 self._h5ad()
         with assay.stage("report"):
-            write_report(self.folder, PAGES[assay.command](assay))
+            write_report(self.folder, page_of(assay))
         loaded = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
         summary = {"format": FORMAT, **assay.summary}
         summary["versions"] = {"voxlex": __version__, "python": platform.python_version(), **loaded}
@@ -117,9 +117,9 @@ class Writer:
         def write(index: int) -> str:
             sample = described.samples[index]
             name = f"masks/{file_stem(index, len(described.samples), sample.id)}.ome.tif"
-            masks = unpack_mask(self.assay.measured[index].masks, (len(MASK_CHANNELS), *sample.shape)).view(
-                "uint8"
-            )
+            masks = unpack_mask(
+                self.assay.each_nucleus[index].masks, (len(MASK_CHANNELS), *sample.shape)
+            ).view("uint8")
             write_image(
                 self.folder / name, masks, axes="CZYX", spacing=sample.spacing, channels=MASK_CHANNELS
             )

@@ -2,7 +2,7 @@
 
 from voxlex.assays.experiment import Experiment
 from voxlex.imaging.outlines import FIELD_SIDE, OBJECT_SIDE
-from voxlex.report.elements import Details, Element, Gallery, Note, Numbers, Table, Text
+from voxlex.report.elements import Bullets, Details, Element, Gallery, Note, Numbers, Page, Table, Text
 
 
 def object_elements(assay: Experiment, *, folded: bool = True) -> list[Element]:
@@ -43,3 +43,13 @@ def object_elements(assay: Experiment, *, folded: bool = True) -> list[Element]:
         sheet.append(Gallery(field.overview, field.field.id, FIELD_SIDE))
         sheet += [Gallery(thumbnails, width=OBJECT_SIDE)] if thumbnails else []
     return [*found, *([Details("Contact sheet", sheet)] if folded else sheet)]
+
+
+def segment_page(assay: Experiment) -> Page:
+    notes = list(assay.study.notes)
+    if repeat := assay.findings["flags_to_repeat"]:
+        notes.append(f"Give {repeat} again when you use samples.csv.")
+    return Page(
+        "Contact sheet",
+        {"Objects": object_elements(assay, folded=False), "Notes": [Bullets(notes)] * bool(notes)},
+    )

@@ -15,7 +15,7 @@ from voxlex.explain.wording import amounts, per, phrase
 from voxlex.imaging.pictures import Picture, channel_key
 from voxlex.report import plots
 from voxlex.report.elements import Axes, Beside, Details, Element, Figure, Gallery, Table
-from voxlex.report.style import colours
+from voxlex.report.style import PICTURE_WIDTH, colours
 
 PANELS_A_ROW = 5
 _HEADINGS = {
@@ -58,7 +58,7 @@ def difference_elements(
             not plan.masked and max(plan.shape[1:]) > FIELD_PIXELS
         )
         title = f"{row.condition}: {phrase(differences, row)} ({amounts(row)})"
-        elements.append(Beside(title, figure, Gallery(pictures[row.Index], width=160), legend))
+        elements.append(Beside(title, figure, Gallery(pictures[row.Index], width=PICTURE_WIDTH), legend))
 
     def draw_all(whole: Axes) -> None:
         for axes, row in zip(plots.flowing_panels(whole, len(rows), PANELS_A_ROW), rows, strict=True):

@@ -1,66 +1,21 @@
-"""The page of each assay."""
+"""The page of each assay, which is loaded only by the command that needs it."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from pkgutil import resolve_name
 
 from voxlex.assays.experiment import Experiment
-from voxlex.assays.profiling import Profiling
-from voxlex.report.chromatin import chromatin_page
-from voxlex.report.compare import comparison_page
-from voxlex.report.contact_sheet import object_elements
-from voxlex.report.elements import Bullets, Downloads, Element, Gallery, Headline, Page, Text
-from voxlex.report.prediction import prediction_page
-from voxlex.report.run.embedding import cluster_elements, embedding_elements
-from voxlex.report.run.examples import sample_elements
-from voxlex.report.run.page import FILES, run_page
-from voxlex.report.screen import screen_page
+from voxlex.report.elements import Page
 
-_RELATIVE = (
-    "Words and weights are learned from these samples, so a profile says how a sample differs from the "
-    "others here. Profiles from separate runs cannot be compared: put all images in one input."
-)
-
-
-def profile_page(assay: Profiling) -> Page:
-    (samples, features), parts = assay.encoded[1].shape, assay.recipe.parts[:-1]
-    headline = f"{samples:,} {'sample' if samples == 1 else 'samples'}, with {features:,} features each."
-    galleries = [
-        Gallery(
-            pictures,
-            f"Cluster {place + 1}: the most typical of its {(assay.clusters.members == place).sum():,}",
-        )
-        for place, pictures in enumerate(assay.cluster_galleries)
-    ]
-    citations = list(dict.fromkeys(citation for part in parts for citation in part.citations))
-    sections: dict[str, Sequence[Element]] = {
-        "Summary": [Headline(headline, [_RELATIVE, *assay.study.notes])],
-        "Embedding": embedding_elements(assay),
-        "Clusters": [*cluster_elements(assay), *galleries],
-        "Objects": object_elements(assay),
-        "Samples": sample_elements(assay),
-        "Methods": [Text(" ".join(dict.fromkeys(part.methods() for part in parts))), Bullets(citations)],
-        "Downloads": [Downloads(FILES)],
-    }
-    return Page("Profiles", sections, f"recipe {assay.recipe.name}")
-
-
-def segment_page(assay: Experiment) -> Page:
-    notes = list(assay.study.notes)
-    if repeat := assay.findings["flags_to_repeat"]:
-        notes.append(f"Give {repeat} again when you use samples.csv.")
-    return Page(
-        "Contact sheet",
-        {"Objects": object_elements(assay, folded=False), "Notes": [Bullets(notes)] * bool(notes)},
-    )
-
-
-PAGES: dict[str, Callable[[Any], Page]] = {
-    "run": run_page,
-    "demo": run_page,
-    "predict": prediction_page,
-    "profile": profile_page,
-    "segment": segment_page,
-    "compare": comparison_page,
-    "chromatin": chromatin_page,
-    "screen": screen_page,
+PAGES = {
+    "run": "run.page:run_page",
+    "demo": "run.page:run_page",
+    "predict": "prediction:prediction_page",
+    "profile": "profile:profile_page",
+    "segment": "contact_sheet:segment_page",
+    "compare": "compare:comparison_page",
+    "chromatin": "chromatin:chromatin_page",
+    "screen": "screen:screen_page",
 }
+
+
+def page_of(assay: Experiment) -> Page:
+    return resolve_name(f"voxlex.report.{PAGES[assay.command]}")(assay)

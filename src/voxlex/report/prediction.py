@@ -7,7 +7,7 @@ import pandas as pd
 from voxlex.assays.prediction import Prediction
 from voxlex.imaging.pictures import channel_key
 from voxlex.report.elements import Bullets, Element, Gallery, Headline, Note, Numbers, Page, Table, Text
-from voxlex.report.run.examples import PICTURE_WIDTH, map_key
+from voxlex.report.style import PICTURE_WIDTH, map_key
 
 
 def prediction_page(assay: Prediction) -> Page:

@@ -41,6 +41,7 @@ MATPLOTLIB: dict[str, Any] = {
     "text.parse_math": False,
     "svg.hashsalt": "voxlex",
 }
+PICTURE_WIDTH = 160
 
 
 def colours(count: int) -> list[str]:
@@ -60,3 +61,9 @@ def aligned(values: Sequence[float]) -> list[str]:
         f"{value:z.{decimals}f}".replace("-", "−") if math.isfinite(value) else number(value)
         for value in values
     ]
+
+
+def map_key(classes: Sequence[str]) -> str:
+    if len(classes) == 2:
+        return f"Orange speaks for '{classes[1]}' and blue for '{classes[0]}'."
+    return "Orange speaks for the class that the model chose, and blue against it."

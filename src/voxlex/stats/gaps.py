@@ -136,5 +136,7 @@ def _least_p_by_chance(units: np.ndarray, held: np.ndarray, seed: int) -> np.nda
     columns, random = (lengths[:, None] * axes)[:dimensions], np.random.default_rng(seed)
     drawn = random.normal(size=(ROTATIONS, len(columns)))
     squares = np.square(drawn).sum(axis=1) + 2 * random.gamma((dimensions - len(columns)) / 2, size=ROTATIONS)
-    explained = np.square(drawn @ columns).max(axis=1) / squares
+    explained = (
+        np.concatenate([np.square(part @ columns).max(axis=1) for part in np.split(drawn, 20)]) / squares
+    )
     return np.sort(betainc((dimensions - 1) / 2, 0.5, (1 - explained).clip(0)))

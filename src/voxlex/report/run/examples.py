@@ -1,21 +1,12 @@
 """Samples with their maps, and the samples that went wrong."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from voxlex.assays.classification import Classification
 from voxlex.assays.experiment import Experiment
 from voxlex.imaging.pictures import channel_key
 from voxlex.report.elements import Element, Gallery, Note, Table, Text, Viewer
-
-PICTURE_WIDTH = 160
-
-
-def map_key(classes: Sequence[str]) -> str:
-    if len(classes) == 2:
-        return f"Orange speaks for '{classes[1]}' and blue for '{classes[0]}'."
-    return "Orange speaks for the class that the model chose, and blue against it."
+from voxlex.report.style import PICTURE_WIDTH, map_key
 
 
 def map_elements(run: Classification) -> list[Element]:

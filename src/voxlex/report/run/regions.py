@@ -15,8 +15,7 @@ from voxlex.explain.measuring import PATCHES_A_SAMPLE
 from voxlex.explain.regions import Regions
 from voxlex.report import plots
 from voxlex.report.elements import Axes, Details, Element, Figure, Gallery, Note, Table, Text
-from voxlex.report.run.examples import PICTURE_WIDTH
-from voxlex.report.style import GREY, colours
+from voxlex.report.style import GREY, PICTURE_WIDTH, colours
 
 NO_BLOBS = "No voxel is above the threshold, so there is nothing to measure."
 MOST_CLASS_PANELS = 6
