@@ -135,7 +135,10 @@ def test_workers_fill_the_store_themselves_if_they_see_it(shared, client, tmp_pa
     sheet, before = write_study(tmp_path, *cells(2)), executed(client)
     for _ in range(2):
         assert len(voxlex.analyse(sheet, scheduler=client).described.bags) == 4
-    assert (len(saved), executed(client) - before) == (0 if shared else 8, 4)
+    assert (len(saved), executed(client) - before) == (
+        0 if shared else 3 * 4,
+        4,
+    )  # Statistics, bag, measures.
 
 
 def executed(client):
