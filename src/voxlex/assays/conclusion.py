@@ -134,11 +134,7 @@ class Conclusion(Profiling):
 
     @result("pictures")
     def technical_pictures(self) -> list[Picture]:
-        return (
-            technical_pictures(self.described, self.technical)
-            if self.technical and self.technical.cause
-            else []
-        )
+        return technical_pictures(self.described, self.technical)
 
     @result("checks")
     def size_check(self) -> SizeCheck | None:

@@ -78,11 +78,7 @@ class Contest(Experiment):
 
     @result("pictures")
     def technical_pictures(self) -> list[Picture]:
-        return (
-            technical_pictures(self.described, self.technical)
-            if self.technical and self.technical.cause
-            else []
-        )
+        return technical_pictures(self.described, self.technical)
 
     @property
     def judgement(self) -> Verdict:

@@ -61,7 +61,7 @@ def _check(
                 sample.path.suffix.lower().replace("jpeg", "jpg").replace("tiff", "tif")
                 for sample in study.samples
             ],
-            "pixel type": [sample.stored_as.rpartition(" ")[2] for sample in study.samples],
+            "pixel type": [sample.pixel_type for sample in study.samples],
         },
         spread=described.executor.map,
         seed=seed,
@@ -75,8 +75,10 @@ def size_and_brightness(described: Described, vectors: np.ndarray, seed: int) ->
     )
 
 
-def technical_pictures(described: Described, technical: Technical) -> list[Picture]:
-    """A typical sample of each of the two classes, whole and enlarged, under one contrast."""
+def technical_pictures(described: Described, technical: Technical | None) -> list[Picture]:
+    """A typical sample of each of the two classes, whole and enlarged; none if no cause was named."""
+    if technical is None or not technical.cause:
+        return []
     volumes = [load_sample(described, index).volume for index in technical.examples]
     names = [str(described.samples[index].label) for index in technical.examples]
     return side_by_side(volumes, names, rgb=described.plan.rgb, unit=described.plan.unit, size=PICTURE_SIDE)

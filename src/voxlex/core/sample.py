@@ -113,6 +113,10 @@ class Sample:
         return [(path, reading) for path, reading in pairs if path is not None]
 
     @property
+    def pixel_type(self) -> str:
+        return self.stored_as.rpartition(" ")[2]
+
+    @property
     def box(self) -> Box:
         """Where it lies in its image."""
         z, y, x = map(slice, self.offset, np.add(self.offset, self.shape).tolist())

@@ -12,7 +12,7 @@ from voxlex.explain.differences import Differences
 from voxlex.explain.loading import PICTURE_SIDE, load_sample
 from voxlex.explain.wording import per
 from voxlex.features.describing import Described
-from voxlex.imaging.pictures import Picture, under_one_contrast
+from voxlex.imaging.pictures import Picture, under_one_contrast, widest_plane
 from voxlex.measures import overlay
 from voxlex.measures.table import entries
 
@@ -60,11 +60,9 @@ def _pictures(described: Described, differences: Differences, row: Any) -> list[
 def _planes(volume: Volume, counted: np.ndarray | None, family: str) -> slice:
     if family in PROJECTED:
         return slice(None)
-    areas = (counted if family == "holes" and counted is not None and counted.any() else volume.inside).sum(
-        (1, 2)
-    )
-    widest = np.flatnonzero(areas == areas.max())
-    return slice(middle := widest[len(widest) // 2], middle + 1)
+    if family == "holes" and counted is not None and counted.any():
+        return widest_plane(counted)
+    return widest_plane(volume.inside)
 
 
 def _middle(volume: Volume) -> list[slice]:

@@ -137,6 +137,14 @@ def patch(volume: Volume, box: Box, *, rgb: bool = False, unit: str = "px", capt
     return _square(_fitted(colours, volume, PATCH_SIDE), side, unit, caption)
 
 
+def widest_plane(mask: np.ndarray) -> slice:
+    """The plane in which a ZYX mask is largest; of several, the middle one."""
+    areas = mask.sum(axis=(1, 2))
+    widest = np.flatnonzero(areas == areas.max())
+    middle = widest[len(widest) // 2]
+    return slice(middle, middle + 1)
+
+
 def side_by_side(
     volumes: Sequence[Volume], names: Sequence[str], *, rgb: bool, unit: str, size: int
 ) -> list[Picture]:
@@ -145,9 +153,7 @@ def side_by_side(
 
     planes = []
     for volume in volumes:
-        areas = volume.inside.sum(axis=(1, 2))
-        widest = np.flatnonzero(areas == areas.max())
-        z = [widest[len(widest) // 2]]
+        z = widest_plane(volume.inside)
         planes.append(Volume(volume.data[:, z], volume.inside[z], volume.spacing))
     limits, wholes, details = _widest([_limits(plane.data, plane.mask, rgb) for plane in planes]), [], []
     for plane, name in zip(planes, names, strict=True):

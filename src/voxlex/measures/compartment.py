@@ -22,6 +22,11 @@ def has_nuclei(plan: Plan) -> bool:
     return plan.nucleus_masks or (plan.masked if is_stained(plan) else dna_channel(plan.channels) is not None)
 
 
+def _has_compartments(plan: Plan) -> bool:
+    """A DNA stain alone leaves no other channel to measure."""
+    return has_nuclei(plan) and (plan.nucleus_masks or len(plan.channels) > 1)
+
+
 def _showing(zone: int) -> Overlay:
     def overlay(volume: Volume, plan: Plan, channels: tuple[int, ...]) -> np.ndarray:
         found = zones_of(volume, plan)
@@ -62,7 +67,7 @@ compartment = partial(
     "compartment",
     missing=f"{NO_NUCLEUS}; or the cytoplasm is too thin; or the outside was blanked; or the channel is "
     "blank, transmitted light or the nuclei's own stain",
-    applies=lambda plan: has_nuclei(plan) and (plan.nucleus_masks or len(plan.channels) > 1),
+    applies=_has_compartments,
     whole=True,
 )
 nuclear = partial(
@@ -94,7 +99,7 @@ def nucleus_to_cytoplasm(volume: Volume, plan: Plan) -> np.ndarray:
 @nuclear(
     "raw nuclear share",
     definition="The nuclear share of the values as stored. The background draws it towards 0.5.",
-    applies=lambda plan: plan.masked and has_nuclei(plan) and (plan.nucleus_masks or len(plan.channels) > 1),
+    applies=lambda plan: plan.masked and _has_compartments(plan),
     stands_in_for=nuclear_share,
 )
 def raw_nuclear_share(volume: Volume, plan: Plan) -> np.ndarray:

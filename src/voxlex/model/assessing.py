@@ -81,6 +81,6 @@ def _acquisition(sample: Sample) -> dict[str, str]:
     """What the files themselves say of how they were made. It can go with the label, as a column can."""
     return {
         "voxel size": " ".join(f"{size or 0:.2g}" for size in sample.spacing),
-        "pixel type": sample.stored_as.rpartition(" ")[2],
+        "pixel type": sample.pixel_type,
         "having a mask": str(sample.masked),
     }

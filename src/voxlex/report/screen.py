@@ -122,7 +122,7 @@ def _technical(screen: Screen) -> list[Element]:
     elements: list[Element] = []
     for name in screen.technical:
         elements.append(Text(f"{name}: {screen.technical_text(name)}"))
-        elements += technical_elements(screen.technical_pictures.get(name, []))
+        elements += technical_elements(screen.technical_pictures[name])
     return elements
 
 

@@ -99,7 +99,7 @@ class Screen(Experiment):
 
     @result("pictures")
     def technical_pictures(self) -> dict[str, list[Picture]]:
-        return {name: technical_pictures(*check) for name, check in self.technical.items() if check[1].cause}
+        return {name: technical_pictures(*check) for name, check in self.technical.items()}
 
     def technical_text(self, name: str) -> str:
         described, technical = self.technical[name]
